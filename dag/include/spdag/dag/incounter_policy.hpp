@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <spdag/version.hpp>
+#include <stdexcept>
+#include <string>
+
+namespace spdag::detail {
+struct incounter_rules;
+}  // namespace spdag::detail
+
+namespace spdag::dag {
+
+/// How a dag counts the unfinished predecessors of a vertex. The default is `dynamic(1 / (25 * workers))`.
+class incounter_policy {
+ public:
+  incounter_policy() noexcept = default;
+
+  /// A SNZI tree in which a spawn grows a leaf with this probability. Throws std::invalid_argument outside [0, 1].
+  static incounter_policy dynamic(double grow_probability) {
+    if (grow_probability >= 0 && grow_probability <= 1) return {grow_probability, 0};
+    throw std::invalid_argument("spdag: grow_probability must be from 0 to 1, not " + std::to_string(grow_probability));
+  }
+
+  /// A SNZI tree with 2^depth leaves, built for each in-counter. Throws std::invalid_argument above depth 20.
+  static incounter_policy fixed(unsigned depth) {
+    if (depth <= 20) return {0, depth};
+    throw std::invalid_argument("spdag: the depth of a fixed in-counter must be at most 20, not " +
+                                std::to_string(depth));
+  }
+
+  /// One atomic integer.
+  static incounter_policy fetch_add() noexcept { return {0, 0}; }
+
+ private:
+  friend struct detail::incounter_rules;
+
+  incounter_policy(double grow_probability, unsigned depth) noexcept
+      : grow_probability_(grow_probability), depth_(depth) {}
+
+  double grow_probability_ = -1;  // Negative until the number of workers is known.
+  unsigned depth_ = 0;
+};
+
+}  // namespace spdag::dag
+
+namespace spdag::detail {
+
+/// A policy worked out for a number of processors.
+struct incounter_rules {
+  incounter_rules(dag::incounter_policy policy, unsigned processor_count) noexcept
+      : grow_below(static_cast<std::uint64_t>(
+            0x1p32 * (policy.grow_probability_ < 0 ? 1 / (25.0 * processor_count) : policy.grow_probability_))),
+        fixed_depth(policy.depth_),
+        processors(processor_count),
+        max_nodes(1024 + std::size_t{64} * processor_count) {}
+
+  std::uint64_t grow_below;  ///< A leaf grows when 32 random bits fall below this.
+  unsigned fixed_depth;      ///< Depth of the tree that is built in advance; 0 for none.
+  unsigned processors;
+  std::size_t max_nodes;  ///< Growth stops here.
+};
+
+}  // namespace spdag::detail
