@@ -1,0 +1,19 @@
+# Compiler flags, set target by target so that a project that embeds spdag keeps its own.
+
+# Applies SPDAG_STRICT to the target's own source.
+function(spdag_enable_warnings target)
+  if(SPDAG_STRICT)
+    target_compile_options(${target} PRIVATE
+      -Werror -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wold-style-cast -Wcast-qual
+      -Wnon-virtual-dtor -Woverloaded-virtual -Wimplicit-fallthrough -Wformat=2 -Wundef)
+  endif()
+endfunction()
+
+# Applies SPDAG_SANITIZE to the target and all that links it: the fork path is inlined, so both sides must agree.
+function(spdag_enable_sanitizers target)
+  if(SPDAG_SANITIZE)
+    target_compile_options(${target} PUBLIC
+      -fsanitize=${SPDAG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(${target} PUBLIC -fsanitize=${SPDAG_SANITIZE})
+  endif()
+endfunction()

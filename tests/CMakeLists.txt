@@ -1,0 +1,43 @@
+# Each directory's *_test.cpp files make one executable: tests/platform/ gives platform_tests. Each test runs in a
+# process of its own, so a hang or a crash costs only that test.
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+set(SPDAG_TEST_TIMEOUT 120 CACHE STRING "Seconds that one test may take")
+
+# A shared library hides its internal symbols, so the tests then link its objects instead.
+add_library(spdag_test_base INTERFACE)
+if(BUILD_SHARED_LIBS)
+  add_library(spdag_unhidden STATIC $<TARGET_OBJECTS:spdag>)
+  set_target_properties(spdag_unhidden PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(spdag_unhidden PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(spdag_unhidden PUBLIC $<TARGET_PROPERTY:spdag,LINK_LIBRARIES>)
+  spdag_enable_sanitizers(spdag_unhidden)
+  target_link_libraries(spdag_test_base INTERFACE spdag_unhidden)
+else()
+  target_link_libraries(spdag_test_base INTERFACE spdag::spdag)
+endif()
+target_include_directories(spdag_test_base INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(spdag_test_base INTERFACE Boost::headers GTest::gtest_main Threads::Threads)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(FILTER test_sources EXCLUDE REGEX "^model/")
+
+foreach(source IN LISTS test_sources)
+  cmake_path(GET source PARENT_PATH directory)
+  if(directory STREQUAL "")
+    set(directory spdag)
+  endif()
+  string(MAKE_C_IDENTIFIER ${directory}_tests target)
+  if(NOT TARGET ${target})
+    add_executable(${target})
+    target_link_libraries(${target} PRIVATE spdag_test_base)
+    spdag_enable_warnings(${target})
+    gtest_discover_tests(${target}
+      TEST_PREFIX ${directory}/
+      DISCOVERY_MODE PRE_TEST
+      DISCOVERY_TIMEOUT 60
+      PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT})
+  endif()
+  target_sources(${target} PRIVATE ${source})
+endforeach()
