@@ -1,0 +1,75 @@
+#include "scheduler/victims.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include "platform/synthetic_machine.hpp"
+
+namespace {
+
+using spdag::detail::topology;
+using spdag::detail::victim_table;
+
+/// The share of the 32-bit range that picks each seat, from an even sweep.
+std::vector<double> pick_shares(const topology& machine, const std::vector<int>& cpu_of_seat, std::size_t self) {
+  constexpr std::uint32_t samples = 1U << 18;
+  victim_table table;
+  table.rebuild(machine, cpu_of_seat, self);
+  std::vector<double> shares(cpu_of_seat.size());
+  for (std::uint32_t i = 0; i < samples; ++i) shares.at(table.pick(i << 14)) += 1.0 / samples;
+  return shares;
+}
+
+void expect_in_proportion(const std::vector<double>& shares, const std::vector<double>& weights) {
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  ASSERT_EQ(shares.size(), weights.size());
+  for (std::size_t seat = 0; seat < shares.size(); ++seat) {
+    EXPECT_NEAR(shares[seat], weights[seat] / total, 1e-5) << "seat " << seat;
+  }
+}
+
+TEST(Victims, RemembersTheSizeOfTheLastRebuild) {
+  victim_table table;
+  EXPECT_EQ(table.seats(), 0U);
+  for (const std::size_t seats : {5U, 1U, 2U}) {
+    table.rebuild({}, std::vector<int>(seats, -1), 0);
+    EXPECT_EQ(table.seats(), seats);
+  }
+  EXPECT_EQ(table.pick(UINT32_MAX), 1U);
+}
+
+TEST(Victims, TheEndsOfTheRangePickTheFirstAndLastOtherSeat) {
+  victim_table table;
+  for (std::size_t self = 0; self < 3; ++self) {
+    table.rebuild({}, {0, 1, 2}, self);
+    EXPECT_EQ(table.pick(0), self == 0 ? 1U : 0U);
+    EXPECT_EQ(table.pick(UINT32_MAX), self == 2 ? 1U : 2U);
+  }
+}
+
+TEST(Victims, AreEquallyLikelyOnAFlatMachine) { expect_in_proportion(pick_shares({}, {0, 1, 2, 3}, 2), {1, 1, 0, 1}); }
+
+TEST(Victims, AreWeighedByDistanceAndCrowding) {
+  const double near = 1.0 / (2 * 2 * 2);
+  const double far = 1.0 / (4 * 3 * 3);
+  expect_in_proportion(pick_shares(synthetic_machine("pack:2 core:2 pu:2"), {0, 1, 2, 3, 4, 5, 6, 7}, 5),
+                       {far, far, far, far, 1, 0, near, near});
+}
+
+TEST(Victims, MayShareACpuOrBeOnAnUnknownOne) {
+  const topology machine = synthetic_machine("pack:2 core:2 pu:2");
+  expect_in_proportion(pick_shares(machine, {0, 0, -1, 4}, 0), {0, 1, 1.0 / 18, 1.0 / 18});
+  expect_in_proportion(pick_shares(machine, {0, 0, -1, 4}, 2), {1, 1, 0, 1});
+}
+
+TEST(Victims, EveryOtherSeatOfTheLargestSchedulerCanBePicked) {
+  std::vector<int> cpus(4096);
+  std::iota(cpus.begin(), cpus.end(), 0);
+  const std::vector<double> shares = pick_shares(synthetic_machine("pack:4 core:16 pu:2"), cpus, 77);
+  for (std::size_t seat = 0; seat < shares.size(); ++seat) EXPECT_EQ(shares[seat] > 0, seat != 77) << seat;
+}
+
+}  // namespace
