@@ -33,9 +33,8 @@ std::string read_file(const std::string& path) {
   if (!file) return {};
   std::string text;
   std::array<char, 1024> block{};
-  for (std::size_t size = block.size(); size == block.size();) {
-    size = std::fread(block.data(), 1, block.size(), file.get());
-    text.append(block.data(), size);
+  while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
   }
   return std::ferror(file.get()) == 0 ? text : std::string();
 }
