@@ -41,3 +41,9 @@ foreach(source IN LISTS test_sources)
   endif()
   target_sources(${target} PRIVATE ${source})
 endforeach()
+
+add_test(NAME embedding/AddsOnlyTheLibrary
+  COMMAND ${CMAKE_COMMAND} -S ${CMAKE_CURRENT_SOURCE_DIR}/embedding -B ${CMAKE_CURRENT_BINARY_DIR}/embedding
+    -G ${CMAKE_GENERATOR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DBoost_DIR=${Boost_DIR}
+    -DHwloc_INCLUDE_DIR=${Hwloc_INCLUDE_DIR} -DHwloc_LIBRARY=${Hwloc_LIBRARY})
+set_tests_properties(embedding/AddsOnlyTheLibrary PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT})
