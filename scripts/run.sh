@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds an example and runs it in the current directory.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname -- "$(readlink -f -- "$0")")/common.sh"
+
+usage() {
+  local examples=("$root"/examples/*.cpp)
+  examples=("${examples[@]##*/}")
+  cat <<EOF
+usage: $0 [EXAMPLE [ARGUMENT...]]
+Builds and runs one of: ${examples[*]%.cpp}
+The default, tour, times each construct beside serial code. Each example takes --help.
+The build goes under SPDAG_BUILD_DIR, by default $root/build.
+EOF
+}
+
+example=${1-tour}
+if [[ $example == -h || $example == --help ]]; then
+  usage
+  exit
+elif [[ $example == */* || ! -f $root/examples/$example.cpp ]]; then
+  say "there is no example named '$example'"
+  usage >&2
+  exit 2
+fi
+
+# shellcheck disable=SC2119  # The examples need no further package.
+install_build_packages
+configure "$builds/run" -DSPDAG_BUILD_TESTS=OFF
+build "$builds/run" --target "spdag_example_$example"
+exec "$builds/run/examples/$example" "${@:2}"
