@@ -31,9 +31,8 @@ class incounter {
   incounter(const incounter_rules& rules, Env& env) : rules_(rules) {
     env.count_nodes(1);
     if (rules.fixed_depth == 0) return;
-    cell* tree = node::make_cells(table_size(), [this](cell* cells, std::size_t i) -> node* {
-      return i < 2 ? &root_ : &cells[i / 2 - 1];
-    });
+    cell* tree = node::make_cells(
+        table_size(), [this](cell* cells, std::size_t i) -> node* { return i < 2 ? &root_ : &cells[i / 2 - 1]; });
     if (tree == nullptr) throw std::bad_alloc();
     table_.store(tree, std::memory_order_relaxed);  // Needs no pair: the counter is not shared yet.
     env.count_nodes(table_size());

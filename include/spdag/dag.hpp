@@ -1,0 +1,135 @@
+#pragma once
+
+#include <memory>
+#include <spdag/dag/incounter_policy.hpp>
+#include <spdag/detail/block.hpp>
+#include <spdag/errors.hpp>
+
+namespace spdag::dag {
+class vertex;
+}  // namespace spdag::dag
+
+namespace spdag::detail {
+
+struct vertex_task;
+struct join_vertex;
+
+struct body_type : task_type {
+  void (*invoke)(vertex_task&, dag::vertex&);
+  void (*destroy)(vertex_task&) noexcept;
+};
+
+/// A vertex that has yet to run.
+struct vertex_task : loose_task {
+  using loose_task::loose_task;
+
+  const body_type& operations() const noexcept { return static_cast<const body_type&>(*type); }
+
+  place where;
+  join_vertex* after = nullptr;  ///< For the `then` of a chain, what it waited for.
+};
+
+struct body_deleter {
+  void operator()(vertex_task* body) const noexcept { body->operations().destroy(*body); }
+};
+using body_ptr = std::unique_ptr<vertex_task, body_deleter>;
+
+SPDAG_API void run_vertices(task& first, bool execute);
+SPDAG_API void run_dag(body_ptr root, dag::incounter_policy policy);
+
+template <class F>
+struct body_task : vertex_task {
+  static void invoke(vertex_task& self, dag::vertex& own) { static_cast<body_task&>(self).body(own); }
+  static void destroy(vertex_task& self) noexcept { block_for<body_task>::destroy(static_cast<body_task&>(self)); }
+  static constexpr body_type its_type{{task_kind::loose, run_vertices}, invoke, destroy};
+
+  template <class G>
+  body_task(std::in_place_t /*tag*/, G&& f) : vertex_task(its_type), body(std::forward<G>(f)) {}
+
+  F body;
+};
+
+template <class F>
+body_ptr make_body(F&& f) {
+  return body_ptr(&block_for<body_task<std::decay_t<F>>>::make(this_worker(), std::in_place, std::forward<F>(f)));
+}
+
+}  // namespace spdag::detail
+
+namespace spdag::dag {
+
+/// The right to continue a series-parallel dag at one point. A body is a callable that takes a `vertex&`.
+///
+/// Each of the four operations returns at once and uses the vertex up; a second throws usage_error. A body that returns
+/// with its vertex unused signals it. A vertex may be moved away and used later from any thread, but destroying or
+/// assigning over an unused one fails the dag with usage_error.
+class SPDAG_API vertex {
+ public:
+  /// A vertex that is already used up, to be assigned to.
+  vertex() noexcept = default;
+  vertex(vertex&& other) noexcept : where_(other.take()) {}
+  vertex& operator=(vertex&& other) noexcept {
+    const detail::place incoming = other.take();
+    if (is_live()) drop();
+    where_ = incoming;
+    return *this;
+  }
+  ~vertex() {
+    if (is_live()) drop();
+  }
+
+  /// Parallel composition: both bodies may run at once.
+  template <class Left, class Right>
+  void spawn(Left&& left, Right&& right) {
+    require_live();
+    detail::body_ptr first = detail::make_body(std::forward<Left>(left));
+    detail::body_ptr second = detail::make_body(std::forward<Right>(right));
+    require_live();
+    spawn_bodies(*first.release(), *second.release());
+  }
+
+  /// Serial composition: `then` starts when all that `first` began has signalled. It lives until all of that has ended,
+  /// after a failure too, so it can own the memory that `first` writes to.
+  template <class First, class Then>
+  void chain(First&& first, Then&& then) {
+    require_live();
+    detail::body_ptr before = detail::make_body(std::forward<First>(first));
+    chain_bodies(std::move(before), detail::make_body(std::forward<Then>(then)));
+  }
+
+  /// Ends this path of the dag.
+  void signal();
+
+  /// Ends this path and fails the dag: bodies not yet started are destroyed unrun, and `run` rethrows `error`.
+  void fail(std::exception_ptr error);
+
+ private:
+  friend void detail::run_vertices(detail::task&, bool);
+
+  bool is_live() const noexcept { return where_.finish != nullptr; }
+  void require_live() const {
+    if (SPDAG_UNLIKELY(!is_live())) throw_used();
+  }
+  detail::place take() noexcept {
+    const detail::place taken = where_;
+    where_.finish = nullptr;
+    return taken;
+  }
+
+  [[noreturn]] static void throw_used();
+  void spawn_bodies(detail::vertex_task& left, detail::vertex_task& right) noexcept;
+  void chain_bodies(detail::body_ptr first, detail::body_ptr then);
+  void drop() noexcept;
+
+  detail::place where_{};
+};
+
+/// Runs the dag that `root` begins, and returns when every body has returned and every vertex is used or destroyed.
+/// Rethrows the first failure.
+template <class Body>
+void run(Body&& root, incounter_policy policy = {}) {
+  static_assert(std::is_invocable_v<std::decay_t<Body>&, vertex&>, "a body must take a spdag::dag::vertex&");
+  detail::run_dag(detail::make_body(std::forward<Body>(root)), policy);
+}
+
+}  // namespace spdag::dag

@@ -1,0 +1,57 @@
+// Results of callables, carried across type-erased calls.
+#pragma once
+
+#include <functional>
+#include <new>
+#include <optional>
+#include <spdag/detail/function_ref.hpp>
+#include <type_traits>
+#include <variant>
+
+namespace spdag::detail {
+
+template <class F, class... Args>
+using result_t = std::decay_t<std::invoke_result_t<F, Args...>>;
+
+template <class T>
+using value_t = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
+
+/// Calls `f`, giving std::monostate for void.
+template <class F>
+SPDAG_INLINE value_t<result_t<F&>> value_of(F& f) {
+  if constexpr (std::is_void_v<result_t<F&>>) {
+    f();
+    return {};
+  } else {
+    return f();
+  }
+}
+
+/// Has `runner` call `f`, and returns the result of `f`.
+template <class Runner, class F>
+result_t<F&> call_through(Runner&& runner, F& f) {
+  if constexpr (std::is_void_v<result_t<F&>>) {
+    runner(action([&] { f(); }));
+  } else {
+    std::optional<result_t<F&>> result;
+    runner(action([&] { result.emplace(f()); }));
+    return std::move(*result);
+  }
+}
+
+/// Room for a T, whose lifetime the user manages. Making one costs nothing.
+template <class T>
+class uninitialized {
+ public:
+  template <class Make>
+  void construct_from(Make&& make) {
+    ::new (static_cast<void*>(bytes_)) T(make());
+  }
+  T& get() noexcept { return *std::launder(reinterpret_cast<T*>(bytes_)); }
+  void destroy() noexcept { get().~T(); }
+
+ private:
+  alignas(T) unsigned char bytes_[sizeof(T)];
+};
+
+}  // namespace spdag::detail

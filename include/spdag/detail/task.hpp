@@ -1,0 +1,49 @@
+// What a deque holds. A fork writes two words of a task; the rest is filled in only if the task is promoted.
+#pragma once
+
+#include <exception>
+#include <spdag/detail/result.hpp>
+#include <spdag/detail/thread_env.hpp>
+
+namespace spdag::detail {
+
+struct task;
+struct stake;
+
+enum class task_kind : unsigned char {
+  branch,  ///< Lives in the frame that will join it.
+  loose,   ///< Belongs to the finish whose marker is next below it, and frees itself.
+  marker,  ///< No work: the start of a finish.
+  root,    ///< The start of a submitted job. It is never on a private deque.
+};
+
+struct task_type {
+  task_kind kind;
+  /// Runs the task. A loose task is also destroyed, and only destroyed if `execute` is false.
+  void (*run)(task&, bool execute);
+};
+
+struct task {
+  explicit task(const task_type& its_type) noexcept : type(&its_type) {}
+  task(const task&) = delete;
+  task& operator=(const task&) = delete;
+
+  const task_type* type;
+  task* below;  ///< The next older entry of the private deque, or of a bundle.
+  task* older;  ///< The links of the public list. `newer` is null once the task has been taken from it.
+  task* newer;
+  stake* home;  ///< Where it was forked.
+};
+
+/// Loose tasks are promoted in bundles, and the newest of each carries the vertex that keeps their finish open.
+struct loose_task : task {
+  using task::task;
+  place ticket;
+};
+
+struct branch_task : task {
+  using task::task;
+  alignas(void*) unsigned char outcome[3 * sizeof(void*)];  ///< The runtime's record of a promoted branch.
+};
+
+}  // namespace spdag::detail

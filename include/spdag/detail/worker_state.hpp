@@ -1,0 +1,103 @@
+// The part of a worker that inlined code reads: one cache line, found through one thread-local pointer.
+#pragma once
+
+#include <cstddef>
+#include <spdag/detail/deque.hpp>
+#include <spdag/detail/task.hpp>
+
+namespace spdag::detail {
+
+struct finish_scope;
+
+/// Free lists of memory for loose tasks, in three sizes.
+class block_cache {
+ public:
+  static constexpr std::size_t classes = 3, smallest = 128;
+
+  /// `classes` for a block that is not cached.
+  static constexpr std::size_t class_of(std::size_t size, std::size_t alignment) noexcept {
+    std::size_t index = alignment > alignof(std::max_align_t) ? classes : 0;
+    while (index < classes && size > smallest << index) ++index;
+    return index;
+  }
+
+  bool has(std::size_t index) const noexcept { return index < classes && first_[index] != nullptr; }
+
+  void* take(std::size_t index) noexcept {
+    block* taken = first_[index];
+    first_[index] = taken->next;
+    ++room_[index];
+    return taken;
+  }
+
+  bool try_give(std::size_t index, void* memory) noexcept {
+    if (index == classes || room_[index] == 0) return false;
+    first_[index] = ::new (memory) block{first_[index]};
+    --room_[index];
+    return true;
+  }
+
+  /// Frees every block, and lets the cache hold `capacity` of each size from now on.
+  void reset(std::uint16_t capacity) noexcept {
+    for (std::size_t index = 0; index < classes; ++index) {
+      while (has(index)) ::operator delete(take(index));
+      room_[index] = capacity;
+    }
+  }
+
+ private:
+  struct block {
+    block* next;
+  };
+
+  block* first_[classes] = {};
+  std::uint16_t room_[classes] = {};
+};
+
+/// As first made, this is the state of every thread outside a scheduler: each check on it leads out of line.
+struct alignas(cache_line) worker_state : private_deque<task> {
+  /// Whether the limit is raised or the stack is low: the one comparison on the way into a construct.
+  SPDAG_INLINE bool needs_attention() const noexcept {
+#if defined(__x86_64__) && !defined(__clang_analyzer__)
+    bool low;
+    asm volatile("cmp {%1, %%rsp|rsp, %1}" : "=@ccb"(low) : "m"(limit));
+    return low;
+#else
+    return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < limit.load(std::memory_order_relaxed);
+#endif
+  }
+
+  finish_scope* finish = nullptr;  ///< The scope that a loose task pushed now would belong to.
+  bool takes_asyncs = false;       ///< Whether that scope is a user's finish.
+  block_cache blocks;
+};
+
+}  // namespace spdag::detail
+
+extern "C" {
+SPDAG_API extern __thread spdag::detail::worker_state* spdag_v1_worker __attribute__((tls_model("initial-exec")));
+}
+
+namespace spdag::detail {
+
+SPDAG_INLINE worker_state& this_worker() noexcept { return *spdag_v1_worker; }
+
+/// Serves a raised limit, where other tasks may run. Throws `cancelled`.
+SPDAG_API void attend();
+
+/// Calls `body` in a scheduler, with stack to spare, once any request to this worker is served. Throws `cancelled`.
+SPDAG_API void attend_and_call(action body);
+
+template <class F>
+SPDAG_COLD result_t<F&> start_construct_slowly(F body) {
+  return call_through(attend_and_call, body);
+}
+
+/// How every construct but fork_join begins.
+template <class F>
+SPDAG_INLINE result_t<F&> start_construct(F body) {
+  if (SPDAG_UNLIKELY(this_worker().needs_attention())) return start_construct_slowly(body);
+  return body();
+}
+
+}  // namespace spdag::detail

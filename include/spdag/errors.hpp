@@ -1,0 +1,24 @@
+#pragma once
+
+#include <exception>
+#include <spdag/detail/config.hpp>
+#include <stdexcept>
+
+namespace spdag {
+inline namespace v1 {
+
+/// The program broke a rule of the interface. The message says which.
+class SPDAG_API usage_error : public std::logic_error {
+ public:
+  using std::logic_error::logic_error;
+  ~usage_error() override;
+};
+
+/// A construct skipped work because it was cancelled.
+class SPDAG_API cancelled : public std::exception {
+ public:
+  const char* what() const noexcept override;
+};
+
+}  // namespace v1
+}  // namespace spdag

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <spdag/detail/block.hpp>
+#include <spdag/errors.hpp>
+
+namespace spdag::detail {
+
+SPDAG_API void run_finish(action body);
+
+/// The whole of an async that has left the fast path. `make` allocates the task, of `size` bytes.
+SPDAG_API void async_slowly(function_ref<loose_task&()> make, std::size_t size);
+
+template <class F>
+struct async_task : loose_task {
+  static void run(task& erased, bool execute) {
+    auto& self = static_cast<async_task&>(erased);
+    const scope_guard cleanup([&] { block_for<async_task>::destroy(self); });
+    if (SPDAG_LIKELY(execute)) self.body();
+  }
+  static constexpr task_type its_type{task_kind::loose, run};
+
+  template <class G>
+  async_task(std::in_place_t /*tag*/, G&& f) : loose_task(its_type), body(std::forward<G>(f)) {}
+
+  F body;
+};
+
+struct async_function {
+  template <class F>
+  SPDAG_INLINE void operator()(F&& f) const {
+    using body = std::decay_t<F>;
+    static_assert(std::is_invocable_v<body&>, "async takes one callable with no arguments");
+    static_assert(std::is_void_v<std::invoke_result_t<body&>>, "an async has nowhere to put a result: return void");
+    using block = block_for<async_task<body>>;
+    worker_state& worker = this_worker();
+    if (SPDAG_UNLIKELY(!worker.takes_asyncs || !worker.blocks.has(block::size_class))) {
+      return slowly<std::conditional_t<std::is_trivially_copyable_v<F>, F, F&&>>(std::forward<F>(f));
+    }
+    worker.push(block::make(worker, std::in_place, std::forward<F>(f)));
+    if (SPDAG_UNLIKELY(worker.is_raised())) attend();
+  }
+
+ private:
+  template <class Passed>
+  SPDAG_COLD static void slowly(Passed f) {
+    using block = block_for<async_task<std::decay_t<Passed>>>;
+    async_slowly([&]() -> loose_task& { return block::make(this_worker(), std::in_place, std::forward<Passed>(f)); },
+                 block::size);
+  }
+};
+
+}  // namespace spdag::detail
+
+namespace spdag {
+inline namespace v1 {
+
+/// Calls `body` and returns its result once every async under it has ended. If any of them throws, those not yet
+/// started are destroyed unrun and one exception is rethrown.
+template <class F>
+detail::result_t<F&> finish(F&& body) {
+  return detail::call_through(detail::run_finish, body);
+}
+
+/// `async(f)` copies or moves `f` into a task of the innermost enclosing finish, and throws usage_error if there is
+/// none. The task may outlive its caller's locals, those of the finish's body included.
+inline constexpr detail::async_function async{};
+
+}  // namespace v1
+}  // namespace spdag

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <spdag/detail/index_range.hpp>
+#include <spdag/errors.hpp>
+
+namespace spdag {
+inline namespace v1 {
+
+/// Calls `body(i)` for each `i` in [first, last), where `i` has the bounds' common type.
+///
+/// The body is shared and called as const, and iterations must not wait for one another. Throws std::invalid_argument
+/// before it starts if an index does not fit that type. If an iteration throws, the loop stops and rethrows.
+template <class First, class Last, class Body>
+void parallel_for(First first, Last last, Body&& body) {
+  const detail::index_range range(first, last);
+  static_assert(std::is_invocable_v<const std::decay_t<Body>&, std::common_type_t<First, Last>>,
+                "the body of parallel_for must take an index and be callable as const");
+  const std::decay_t<Body>& shared = body;
+  detail::run_batches(range.length(), [&](detail::extent lo, detail::extent hi) {
+    detail::local_t<std::decay_t<Body>> local = shared;
+    range.for_each(lo, hi, local);
+  });
+}
+
+/// The same for `first`, `first + step` and so on, short of `last`. A step of 0 throws std::invalid_argument.
+template <class First, class Last, class Step, class Body>
+void parallel_for(First first, Last last, Step step, Body&& body) {
+  static_assert(detail::is_index_v<Step>, "the step of parallel_for must be an integer");
+  const detail::index_range range(first, last, step);
+  const std::decay_t<Body>& shared = body;
+  parallel_for(detail::extent{0}, range.length(), [&shared, range](detail::extent at) { shared(range[at]); });
+}
+
+/// Calls `body(lo, hi)` on non-empty blocks that together cover [first, last) once. Their sizes depend on timing.
+template <class First, class Last, class Body>
+void parallel_for_blocks(First first, Last last, Body&& body) {
+  const detail::index_range range(first, last);
+  using index = std::common_type_t<First, Last>;
+  static_assert(std::is_invocable_v<const std::decay_t<Body>&, index, index>,
+                "the body of parallel_for_blocks must take two indices and be callable as const");
+  const std::decay_t<Body>& shared = body;
+  detail::run_batches(range.length(), [&](detail::extent lo, detail::extent hi) { shared(range[lo], range[hi]); });
+}
+
+}  // namespace v1
+}  // namespace spdag

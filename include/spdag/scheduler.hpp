@@ -1,0 +1,59 @@
+#pragma once
+
+#include <spdag/detail/result.hpp>
+#include <spdag/errors.hpp>
+#include <spdag/options.hpp>
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+class core;
+}  // namespace detail
+
+class scheduler;
+
+/// The scheduler of constructs that are called outside any other. It is made on first use and never destroyed.
+SPDAG_API scheduler& default_scheduler();
+
+/// A set of workers. Programs that need no settings can do without one: constructs fall back on default_scheduler().
+class SPDAG_API scheduler {
+ public:
+  /// These throw std::invalid_argument, naming the cause, for a bad option or a bad SPDAG_WORKERS.
+  scheduler();
+  explicit scheduler(unsigned workers);
+  explicit scheduler(options settings);
+
+  scheduler(const scheduler&) = delete;
+  scheduler& operator=(const scheduler&) = delete;
+
+  /// Waits for submitted jobs, then joins its threads.
+  ~scheduler();
+
+  /// Calls `f` as a job of this scheduler, on the calling thread, and returns its result or throws its exception.
+  template <class F>
+  detail::result_t<F&> run(F&& f) {
+    return detail::call_through([this](detail::action body) { run_job(body); }, f);
+  }
+
+  unsigned workers() const;
+
+  /// Totals since construction.
+  statistics stats() const;
+
+ private:
+  friend class detail::core;
+  friend scheduler& default_scheduler();
+
+  struct default_tag {};
+  explicit scheduler(default_tag /*tag*/) noexcept : core_(nullptr) {}
+
+  void run_job(detail::action body);
+
+  detail::core* core_;
+};
+
+/// The number of workers of the scheduler that a construct called here would use.
+SPDAG_API unsigned worker_count();
+
+}  // namespace v1
+}  // namespace spdag

@@ -1,0 +1,12 @@
+// Every construct of spdag. Each also has a header of its own.
+#pragma once
+
+#include <spdag/dag.hpp>
+#include <spdag/errors.hpp>
+#include <spdag/execute_tasks.hpp>
+#include <spdag/finish.hpp>
+#include <spdag/fork_join.hpp>
+#include <spdag/options.hpp>
+#include <spdag/parallel_for.hpp>
+#include <spdag/parallel_reduce.hpp>
+#include <spdag/scheduler.hpp>

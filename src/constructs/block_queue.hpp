@@ -1,0 +1,229 @@
+// One participant's queue in a task pool: the asymmetric block queue of Pirkelbauer and others (Blaze-Tasks, section
+// 4.3), with a private end added so that the owner can work depth first with no atomic operation.
+//
+// Invariant: head <= split <= tail, counting slots from the start of the first block ever. Slots in [head, split) are
+// public: any participant claims the oldest by advancing head, and only then reads it. Slots in [split, tail) are the
+// owner's. Head and split only grow, so a public slot is never written again. Split moves under the lock: the owner
+// publishes on request, or a thief seizes, exactly as on a worker's deque.
+//
+// Only the owner allocates and frees. A block below the head is stamped with the pool's epoch, and freed once no thief
+// has been reading since before that.
+#pragma once
+
+#include <algorithm>
+#include <mutex>
+#include <new>
+#include <spdag/detail/pool_queue.hpp>
+#include <utility>
+
+#include "platform/barrier.hpp"
+#include "platform/spin_lock.hpp"
+
+namespace spdag::detail {
+
+class block_queue : public queue_end {
+ public:
+  /// Why the floor was raised.
+  enum cause : unsigned { no_request = 0, thief_asks = 1, seat_is_vacant = 2 };
+
+  /// Throws std::bad_alloc.
+  block_queue(const slot_type& slots, std::size_t block_length, bool has_heavy_fence)
+      : slots_(slots), block_length_(block_length), asymmetric_(has_heavy_fence), oldest_(make_block(0, nullptr)) {
+    head_block_.store(oldest_);
+    enter_block(oldest_, 0);
+  }
+
+  block_queue(const block_queue&) = delete;
+  block_queue& operator=(const block_queue&) = delete;
+
+  ~block_queue() {
+    const block* holder = head_block_.load();
+    for (std::uint64_t index = head_.load(), stop = index_of(own_tail()); index < stop; ++index) {
+      slots_.destroy(locate(holder, index));
+    }
+    while (oldest_ != nullptr) free_block(std::exchange(oldest_, oldest_->next.load()));
+  }
+
+  // The owner's operations.
+
+  /// Moves the tail on from a full block. Throws std::bad_alloc.
+  void extend() {
+    if (tail_block_->next.load() == nullptr) {
+      tail_block_->next.store(make_block(tail_block_->base + block_length_, tail_block_));
+    }
+    const std::lock_guard guard(lock_);
+    block* next = tail_block_->next.load();
+    enter_block(next, next->base);
+    raise();  // The floor is in the old block.
+  }
+
+  /// After a move_tail down has failed: takes the newest private task, or returns null with the tail restored.
+  void* pop_private(bool wanted) noexcept {
+    const std::lock_guard guard(lock_);
+    const std::uintptr_t restored = own_tail() + slots_.size;
+    const std::uint64_t count = index_of(restored);
+    if (!wanted || count == split_.load()) {
+      tail.store(restored);
+      return nullptr;
+    }
+    if (count == tail_block_->base) {
+      // The block being left stays as the spare, so that a search at this boundary does not allocate each time.
+      if (block* spare = tail_block_->next.exchange(nullptr)) free_block(spare);
+      enter_block(tail_block_->previous, count - 1);
+      raise();
+    }
+    return slot(*tail_block_, count - 1);
+  }
+
+  /// Lowers the floor, publishes half of the private tasks if a thief is asking, and returns the requests.
+  unsigned serve() noexcept {
+    const std::lock_guard guard(lock_);
+    if (is_pending(thief_asks)) publish_half(own_tail());
+    const std::uint64_t lowest = std::max<std::uint64_t>(split_.load(), tail_block_->base);
+    if (asymmetric_) floor.store(reinterpret_cast<std::uintptr_t>(slot(*tail_block_, lowest)));
+    return requests_.load() == no_request ? no_request : requests_.exchange(no_request);
+  }
+
+  void publish_all() noexcept {
+    const std::lock_guard guard(lock_);
+    split_.store(index_of(own_tail()));
+    raise();
+  }
+
+  /// Whether the head has left a block, so that reclaim() has something to do.
+  bool has_spent_block() const noexcept {
+    const block* first = head_block_.load();
+    return first != tail_block_ && head_.load() >= first->base + block_length_;
+  }
+
+  /// Retires the blocks that the head has left. `oldest_reader()` is the least epoch at which a thief now reading
+  /// began.
+  template <class OldestReader>
+  void reclaim(atomic<std::uint64_t>& epoch, OldestReader oldest_reader) noexcept {
+    while (has_spent_block()) {
+      block* spent = head_block_.load();
+      head_block_.store(spent->next.load());
+      spent->retired_at = epoch.fetch_add(1);
+    }
+    const std::uint64_t horizon = oldest_reader();
+    while (oldest_ != head_block_.load() && oldest_->retired_at < horizon) {
+      free_block(std::exchange(oldest_, oldest_->next.load()));
+    }
+  }
+
+  // Any participant's operations.
+
+  /// Claims the oldest public task, giving up after `attempts` lost races. A thief must be reading, in the sense of
+  /// reclaim(), until it has moved the task out.
+  void* claim(unsigned attempts) noexcept {
+    const block* holder = head_block_.load();
+    for (std::uint64_t index = head_.load(); attempts > 0 && index < split_.load(); --attempts) {
+      if (head_.compare_exchange_strong(index, index + 1)) {
+        sanitizer::acquire(&tail);
+        return locate(holder, index);
+      }
+    }
+    return nullptr;
+  }
+
+  std::uint64_t public_size() const noexcept {
+    const std::uint64_t head = head_.load();
+    return split_.load() - head;
+  }
+
+  bool has_private_tasks() noexcept {
+    const std::lock_guard guard(lock_);
+    return private_size(tail.load()) > 0;
+  }
+
+  /// Tasks go from private to public, so this order of looking misses none.
+  bool has_tasks() noexcept { return has_private_tasks() || public_size() > 0; }
+
+  bool is_raised() const noexcept { return floor.load() == raised; }
+
+  void raise(unsigned requests = no_request) noexcept {
+    if (requests != no_request) requests_.fetch_or(requests);
+    floor.store(raised);
+  }
+
+  bool is_pending(cause which) const noexcept { return (requests_.load() & which) != 0; }
+
+  /// Publishes half of a silent owner's private tasks. False if there were none.
+  bool seize() noexcept {
+    const std::lock_guard guard(lock_);
+    raise();
+    if (asymmetric_) heavy_fence();  // Separates that store of the floor from this load of the tail, for the owner too.
+    return publish_half(tail.load(std::memory_order_acquire));  // Pairs with queue_end::move_tail.
+  }
+
+ private:
+  struct block {
+    block(std::uint64_t first_index, block* before) noexcept : base(first_index), previous(before) {}
+
+    const std::uint64_t base;
+    block* const previous;  // Good while a private task lies below this block.
+    atomic<block*> next{nullptr};
+    std::uint64_t retired_at = 0;
+  };
+
+  std::size_t alignment() const noexcept { return std::max(slots_.alignment, alignof(std::max_align_t)); }
+  std::size_t header_size() const noexcept { return (sizeof(block) + alignment() - 1) & ~(alignment() - 1); }
+
+  block* make_block(std::uint64_t base, block* previous) const {
+    const std::size_t size = header_size() + block_length_ * slots_.size;
+    const bool plain = alignment() <= __STDCPP_DEFAULT_NEW_ALIGNMENT__;
+    return ::new (plain ? ::operator new(size) : ::operator new(size, std::align_val_t{alignment()}))
+        block(base, previous);
+  }
+
+  void free_block(block* spent) const noexcept {
+    spent->~block();
+    const bool plain = alignment() <= __STDCPP_DEFAULT_NEW_ALIGNMENT__;
+    plain ? ::operator delete(spent) : ::operator delete(spent, std::align_val_t{alignment()});
+  }
+
+  void* slot(const block& holder, std::uint64_t index) const noexcept {
+    return reinterpret_cast<char*>(const_cast<block*>(&holder)) + header_size() + (index - holder.base) * slots_.size;
+  }
+
+  /// Walks `holder` forward to the block of `index`.
+  void* locate(const block*& holder, std::uint64_t index) const noexcept {
+    while (index >= holder->base + block_length_) holder = holder->next.load();
+    return slot(*holder, index);
+  }
+
+  /// A pop in flight may have put `address` one slot below its block.
+  std::uint64_t index_of(std::uintptr_t address) const noexcept {
+    return tail_block_->base + block_length_ - (end - address) / slots_.size;
+  }
+
+  std::int64_t private_size(std::uintptr_t address) const noexcept {
+    return static_cast<std::int64_t>(index_of(address) - split_.load());
+  }
+
+  bool publish_half(std::uintptr_t address) noexcept {
+    const std::int64_t size = private_size(address);
+    if (size > 0) split_.fetch_add(static_cast<std::uint64_t>(size + 1) / 2);
+    return size > 0;
+  }
+
+  void enter_block(block* holder, std::uint64_t index) noexcept {
+    tail_block_ = holder;
+    end = reinterpret_cast<std::uintptr_t>(slot(*holder, holder->base + block_length_));
+    tail.store(reinterpret_cast<std::uintptr_t>(slot(*holder, index)));
+  }
+
+  const slot_type& slots_;
+  const std::size_t block_length_;
+  const bool asymmetric_;
+  block* oldest_;  // The blocks from here up to the head's are retired.
+  block* tail_block_ = nullptr;
+
+  alignas(64) spin_lock lock_;
+  atomic<unsigned> requests_{no_request};
+  atomic<std::uint64_t> head_{0};
+  atomic<std::uint64_t> split_{0};
+  atomic<block*> head_block_{nullptr};
+};
+
+}  // namespace spdag::detail

@@ -1,0 +1,176 @@
+// Vertices with bodies: the dag model, run on the scheduler.
+//
+// Invariant: each vertex that has yet to run is a loose task of one hidden finish, which therefore ends only when all
+// bodies have returned. The dag holds that finish open until its terminal vertex is ready, which covers vertices that
+// have been moved away. After a failure vertices still signal, so the dag unwinds in order.
+#include <spdag/dag.hpp>
+
+#include "scheduler/with_env.hpp"
+
+namespace spdag::detail {
+namespace {
+
+struct dag_state {
+  dag_state(core& its_scheduler, dag::incounter_policy policy) noexcept
+      : scheduler(its_scheduler), rules(policy, its_scheduler.settings.workers) {}
+
+  core& scheduler;
+  const incounter_rules rules;
+  place keeps_open{};
+  finish_scope scope{async_rule::is_refused};
+};
+
+}  // namespace
+
+/// A finish vertex: the `then` of a chain, or the dag's terminal.
+///
+/// A body may go on running after its vertex has signalled, and `then` may own memory that it uses. So `then` is
+/// destroyed, and signals implicitly, only when nothing pins it: no fiber that is running a body ahead of it, and no
+/// inner `then` that is waiting to be destroyed.
+struct join_vertex : incounter<thread_env> {
+  join_vertex(dag_state& its_dag, thread_env& env) : incounter(its_dag.rules, env), dag(its_dag) {}
+
+  static join_vertex& of(const place& vertex) noexcept { return static_cast<join_vertex&>(*vertex.finish); }
+
+  dag_state& dag;
+  vertex_task* then = nullptr;
+  std::atomic<std::size_t> pins{1};  ///< One is released when `then` has run.
+  join_vertex* pinned_outer = nullptr;
+};
+
+namespace {
+
+SPDAG_INLINE void make_ready(dag_state& dag, vertex_task& ready) noexcept {
+  if (SPDAG_LIKELY(this_worker().finish == &dag.scope)) {
+    worker::here().push_and_serve(ready);
+  } else {
+    dag.scope.post(ready);
+  }
+}
+
+void signal_vertex(const place& vertex) noexcept {
+  join_vertex& join = join_vertex::of(vertex);
+  if (!signal_place(vertex)) return;
+  if (join.then != nullptr) {
+    make_ready(join.dag, *join.then);
+  } else {
+    join.dag.scope.release(join.dag.keeps_open);
+  }
+}
+
+void pin(join_vertex& join) noexcept {
+  join.pins.fetch_add(1, std::memory_order_relaxed);  // Needs no pair: the caller's vertex keeps `then` from running.
+}
+
+// The terminal never loses its first pin.
+void unpin(join_vertex* join) noexcept {
+  while (join != nullptr) {
+    sanitizer::release(&join->pins);
+    if (join->pins != 1 && --join->pins != 0) return;
+    sanitizer::acquire(&join->pins);
+    const place unused = join->then->where;
+    body_deleter()(join->then);
+    join_vertex* outer = join->pinned_outer;
+    block_for<join_vertex>::destroy(*join);
+    if (unused.finish != nullptr) signal_vertex(unused);
+    join = outer;
+  }
+}
+
+}  // namespace
+
+// Runs `first` and the vertices that follow it on the deque. Neighbours mostly share their finish vertex, so one pin
+// serves many, and a fan-in has no counter that every body touches.
+void run_vertices(task& first, bool /*execute*/) {
+  worker& self = worker::here();
+  finish_scope& scope = *self.finish;
+  join_vertex* pinned = nullptr;
+  for (task* next = &first; next != nullptr; next = self.next_loose(scope)) {
+    auto& body = static_cast<vertex_task&>(*next);
+    if (join_vertex& ahead = join_vertex::of(body.where); &ahead != pinned) {
+      pin(ahead);
+      unpin(std::exchange(pinned, &ahead));
+    }
+    dag::vertex own;
+    own.where_ = body.where;
+    try {
+      if (SPDAG_LIKELY(!scope.errors.happened())) body.operations().invoke(body, own);
+    } catch (...) {
+      scope.errors.set(std::current_exception());
+    }
+    if (join_vertex* after = body.after) {
+      body.where = own.take();
+      if (after->pins != 1) pin(*(after->pinned_outer = pinned));
+      unpin(after);
+    } else {
+      body_deleter()(&body);
+      if (own.is_live()) signal_vertex(own.take());
+    }
+  }
+  unpin(pinned);
+}
+
+void run_dag(body_ptr root, dag::incounter_policy policy) {
+  start_construct([&] {
+    worker& self = worker::here();
+    dag_state dag(self.scheduler(), policy);
+    join_vertex terminal(dag, self.env);
+    dag.scope.run(self, [&] {
+      dag.keeps_open = dag.scope.hold(self);
+      root->where = place::source(terminal);
+      self.push_and_serve(*root.release());
+    });
+    if (dag.scope.errors.happened()) {
+      throw usage_error("spdag: a vertex was destroyed or assigned over before spawn, chain, signal or fail used it");
+    }
+  });
+}
+
+}  // namespace spdag::detail
+
+namespace spdag::dag {
+
+using detail::join_vertex;
+
+void vertex::throw_used() { throw usage_error("spdag: this vertex has already been used up or moved from"); }
+
+void vertex::spawn_bodies(detail::vertex_task& left, detail::vertex_task& right) noexcept {
+  left.where = take();
+  detail::dag_state& dag = join_vertex::of(left.where).dag;
+  right.where = with_env(dag.scheduler, [&](detail::thread_env& env) { return left.where.spawn(env); });
+  detail::make_ready(dag, right);
+  detail::make_ready(dag, left);
+}
+
+void vertex::chain_bodies(detail::body_ptr first, detail::body_ptr then) {
+  require_live();
+  detail::dag_state& dag = join_vertex::of(where_).dag;
+  join_vertex* join = with_env(dag.scheduler, [&](detail::thread_env& env) {
+    return &detail::block_for<join_vertex>::make(detail::this_worker(), dag, env);
+  });
+  first->where = take();
+  then->where = first->where.chain(*join);
+  then->after = join;
+  join->then = then.release();
+  detail::make_ready(dag, *first.release());
+}
+
+void vertex::signal() {
+  require_live();
+  detail::signal_vertex(take());
+}
+
+void vertex::fail(std::exception_ptr error) {
+  require_live();
+  if (!error) throw usage_error("spdag: vertex::fail needs an exception, and was given a null exception_ptr");
+  join_vertex::of(where_).dag.scope.errors.set(std::move(error));
+  signal();
+}
+
+// The usage_error comes later, so that it does not hide an exception whose unwinding destroyed the vertex.
+void vertex::drop() noexcept {
+  join_vertex::of(where_).dag.scope.errors.stop();
+  detail::signal_vertex(take());
+}
+
+}  // namespace spdag::dag

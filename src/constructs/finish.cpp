@@ -1,0 +1,69 @@
+// finish, and an async that has left the fast path.
+#include <spdag/finish.hpp>
+
+#include "scheduler/worker.hpp"
+
+namespace spdag::detail {
+namespace {
+
+finish_scope& finish_for_async(const worker* self) {
+  finish_scope* scope = self != nullptr ? self->finish : nullptr;
+  while (scope != nullptr && scope->rule == async_rule::passes_through) scope = scope->enclosing;
+  if (scope != nullptr && scope->takes_asyncs()) return *scope;
+  throw usage_error(
+      "spdag: async needs an enclosing finish, with no run, submit, isolate or cancellable between the two");
+}
+
+/// Merges the bundles of `share` that nobody has taken into one, newest task first.
+loose_task* gather(worker& self, stake& share) noexcept {
+  loose_task* all = self.reclaim_bundle(share);
+  for (task* oldest = all; oldest != nullptr;) {
+    while (oldest->below != nullptr) oldest = oldest->below;
+    loose_task* next = self.reclaim_bundle(share);
+    if (next != nullptr) signal_place(next->ticket);  // Never the last: `all` has a ticket.
+    oldest = oldest->below = next;
+  }
+  return all;
+}
+
+/// Lets the producer's unstarted asyncs run. They may be waiting for the producer, so they get a fiber of their own.
+/// If that has to wait, the producer goes on with twice the cap, which keeps the number of such fibers logarithmic.
+void yield_to_asyncs(worker& self, finish_scope& scope) noexcept {
+  fiber& producer = self.running();
+  producer.async_bytes = 0;
+  if (!self.try_reserve_stack()) return;
+  self.promote_all();
+  const bool is_direct = self.finish == &scope;
+  if (!is_direct && &scope.shared.get().owner != &self) return;
+  loose_task* bundle = gather(self, is_direct ? self.base() : scope.shared.get().own);
+  if (bundle == nullptr) return;
+  const std::size_t helpers = self.current_level().helpers;
+  self.yield_to(*bundle, scope);
+  const bool still_waits = self.current_level().helpers > helpers;
+  producer.async_cap =
+      still_waits ? 2 * producer.async_cap : std::max(producer.async_cap / 2, producer.least_async_cap);
+}
+
+}  // namespace
+
+void run_finish(action body) {
+  start_construct([body] { finish_scope(async_rule::joins).run(worker::here(), body); });
+}
+
+// Only tasks that need new memory come here, so counting them bounds the memory and costs the fast path nothing.
+void async_slowly(function_ref<loose_task&()> make, std::size_t size) {
+  finish_scope& scope = finish_for_async(worker::current());
+  worker& self = worker::here();
+  fiber& producer = self.running();
+  producer.async_bytes += size;
+  if (producer.async_bytes > producer.async_cap) yield_to_asyncs(self, scope);
+  if (&scope == self.finish) {
+    self.push(make());
+  } else {
+    self.promote_all();
+    scope.post(make());
+  }
+  if (self.is_raised()) attend();
+}
+
+}  // namespace spdag::detail

@@ -1,0 +1,48 @@
+#include <algorithm>
+#include <spdag/detail/loop.hpp>
+
+#include "platform/processor.hpp"
+
+namespace spdag::detail {
+namespace {
+
+// A batch should hide the cost of its fork and its timing, yet end well before a thief would seize.
+constexpr std::uint64_t batch_nanoseconds = 3000;
+// A batch that runs into a stretch of slow iterations cannot be shared, so it is never larger than this.
+constexpr extent largest_batch = 4096;
+constexpr extent fastest_growth = 16;
+
+struct batches {
+  static extent grain() noexcept { return 1; }
+  static std::monostate join(std::monostate /*left*/, std::monostate /*right*/) noexcept { return {}; }
+  std::monostate leaf(extent lo, extent hi) const {
+    run(lo, hi);
+    return {};
+  }
+
+  function_ref<void(extent, extent)> run;
+};
+
+}  // namespace
+
+void pace::start() noexcept {
+  stamp_ = rough_nanoseconds();
+  due_ = 1;
+}
+
+void pace::adjust() noexcept {
+  const std::uint64_t now = rough_nanoseconds();
+  const std::uint64_t elapsed = now - std::exchange(stamp_, now);
+  const extent done = std::exchange(done_, 0);
+  // Doubling and halving avoid a division, and the halves of a range come in no finer sizes anyway.
+  extent fitting = done * fastest_growth;
+  for (std::uint64_t cost = elapsed * fastest_growth; cost > batch_nanoseconds && fitting > 1; cost /= 2) fitting /= 2;
+  batch_ = std::min(fitting, largest_batch);
+  due_ = (batch_ + 1) / 2;
+}
+
+void run_batches(extent length, function_ref<void(extent, extent)> batch) {
+  if (length != 0) loop<batches>::run(batches{batch}, length);
+}
+
+}  // namespace spdag::detail

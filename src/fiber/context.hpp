@@ -1,0 +1,39 @@
+#pragma once
+
+#include <boost/context/detail/fcontext.hpp>
+#include <cstddef>
+#include <spdag/version.hpp>
+
+namespace spdag::detail {
+
+/// A point at which execution can go on, on some stack. Switches are announced to the sanitizers.
+class execution_context {
+ public:
+  using transfer = boost::context::detail::transfer_t;
+
+  /// To be filled in by switching away from it.
+  execution_context() noexcept = default;
+
+  /// The start of `entry` on a stack of its own. `entry` calls begin() first, and never returns.
+  execution_context(void* bottom, std::size_t size, void (*entry)(transfer)) noexcept;
+
+  /// Completes the switch that started a new context, and returns that context.
+  static execution_context& begin(transfer from) noexcept;
+
+  /// Saves the running code here and continues `target`. `for_good` means that nothing will switch back.
+  void switch_to(execution_context& target, bool for_good = false) noexcept;
+
+  /// Frees what the sanitizers hold for a context that was made with a stack and has left it for good.
+  void retire() noexcept;
+
+ private:
+  static execution_context& arrive(transfer from, void* fake_stack) noexcept;
+
+  boost::context::detail::fcontext_t registers_ = nullptr;
+  execution_context* target_ = nullptr;
+  const void* bottom_ = nullptr;
+  std::size_t size_ = 0;
+  void* tsan_fiber_ = nullptr;
+};
+
+}  // namespace spdag::detail

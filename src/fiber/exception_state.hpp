@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cxxabi.h>
+
+#include <spdag/version.hpp>
+
+namespace spdag::detail {
+
+/// A thread's record of caught and flying exceptions, as the Itanium C++ ABI lays it out. Each fiber needs its own, and
+/// Boost.Context's switch does not save it.
+struct exception_state {
+  static exception_state& of_this_thread() noexcept {
+    // The function is declared const, which would let the compiler reuse another thread's answer.
+    auto* volatile get = &abi::__cxa_get_globals;
+    return *reinterpret_cast<exception_state*>(get());
+  }
+
+  /// Other threads may ask too; they get a recent answer.
+  unsigned in_flight() const noexcept { return __atomic_load_n(&uncaught, __ATOMIC_RELAXED); }
+
+  void* caught = nullptr;
+  unsigned uncaught = 0;
+};
+
+}  // namespace spdag::detail

@@ -1,0 +1,100 @@
+// Idle stacks: a few with each worker, and a bounded overflow that a scheduler's workers share.
+#pragma once
+
+#include <mutex>
+#include <spdag/detail/thread_env.hpp>
+
+#include "fiber/stack.hpp"
+#include "platform/spin_lock.hpp"
+
+namespace spdag::detail {
+
+class stack_list {
+ public:
+  std::size_t size() const noexcept { return size_; }
+
+  void push(stack& idle) noexcept {
+    idle.next_free = std::exchange(first_, &idle);
+    ++size_;
+  }
+
+  stack* pop() noexcept {
+    if (first_ == nullptr) return nullptr;
+    --size_;
+    return std::exchange(first_, first_->next_free);
+  }
+
+ private:
+  stack* first_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+class shared_stacks {
+ public:
+  explicit shared_stacks(std::size_t reserve) noexcept : reserve_(reserve) {}
+  shared_stacks(const shared_stacks&) = delete;
+  shared_stacks& operator=(const shared_stacks&) = delete;
+  ~shared_stacks() {
+    while (stack* idle = idle_.pop()) idle->destroy();
+  }
+
+  /// Throws std::bad_alloc.
+  stack& take() {
+    if (const std::lock_guard guard(lock_); idle_.size() > 0) return *idle_.pop();
+    stack& fresh = stack::create(reserve_);
+    ++created_;
+    return fresh;
+  }
+
+  void give(stack& idle) noexcept {
+    if (const std::lock_guard guard(lock_); idle_.size() < capacity) return idle_.push(idle);
+    idle.destroy();
+  }
+
+  std::uint64_t created() const noexcept { return created_; }
+
+ private:
+  static constexpr std::size_t capacity = 32;
+
+  std::size_t reserve_;
+  spin_lock lock_;
+  stack_list idle_;
+  std::atomic<std::uint64_t> created_{0};
+};
+
+/// Used by one thread only.
+class stack_cache {
+ public:
+  /// Makes sure that take() has a stack. Throws std::bad_alloc.
+  void reserve(shared_stacks& shared) {
+    if (idle_.size() == 0) idle_.push(shared.take());
+  }
+
+  bool try_reserve(shared_stacks& shared) noexcept {
+    try {
+      reserve(shared);
+      return true;
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+  }
+
+  stack& take() noexcept { return *idle_.pop(); }
+
+  /// The caller may still be running on `idle`, which is why it is another stack that overflows.
+  void give(stack& idle, shared_stacks& shared) noexcept {
+    if (idle_.size() == capacity) shared.give(take());
+    idle_.push(idle);
+  }
+
+  void flush(shared_stacks& shared) noexcept {
+    while (stack* idle = idle_.pop()) shared.give(*idle);
+  }
+
+ private:
+  static constexpr std::size_t capacity = 8;
+
+  stack_list idle_;
+};
+
+}  // namespace spdag::detail

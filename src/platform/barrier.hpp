@@ -1,0 +1,14 @@
+// The thief's half of the asymmetric fence.
+#pragma once
+
+#include <spdag/version.hpp>
+
+namespace spdag::detail {
+
+/// Whether heavy_fence() can be relied on from now on. Not if the kernel refuses, nor under ThreadSanitizer.
+bool heavy_fence_works() noexcept;
+
+/// A full fence on every running thread of the process. Takes microseconds.
+void heavy_fence() noexcept;
+
+}  // namespace spdag::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "platform/futex.hpp"
+
+namespace spdag::detail {
+
+/// Blocks one thread. An unpark that comes first is remembered, and park may return without one.
+class parker {
+ public:
+  void park(time_point deadline = time_point::max()) noexcept {
+    if (int expected = awake; state_.compare_exchange_strong(expected, parked)) futex_wait(state_, parked, deadline);
+    state_.exchange(awake);
+  }
+
+  void unpark() noexcept {
+    if (state_.exchange(notified) == parked) futex_wake(state_);
+  }
+
+ private:
+  static constexpr int awake = 0, parked = 1, notified = 2;
+
+  std::atomic<int> state_{awake};
+};
+
+}  // namespace spdag::detail

@@ -1,0 +1,41 @@
+#include "platform/process.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+
+#include <new>
+
+namespace spdag::detail {
+namespace {
+
+std::mutex process_mutex;
+
+// Worker threads outlive any dlclose, so their code must too, even if it was linked statically into a plugin. This
+// runs at load, when the loader's lock is ours: later, another thread could hold it while it waits for us.
+[[gnu::constructor]] void stay_loaded() noexcept {
+  Dl_info symbol{};
+  link_map* object = nullptr;
+  if (dladdr1(&process_mutex, &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return;
+  if (object->l_name[0] != '\0') dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+}  // namespace
+
+std::atomic<unsigned> fork_generation{0};
+
+std::unique_lock<std::mutex> lock_process() {
+  static std::once_flag watching;
+  std::call_once(watching, [] {
+    const auto in_child = [] {
+      ++fork_generation;
+      process_mutex.unlock();
+    };
+    if (pthread_atfork([] { process_mutex.lock(); }, [] { process_mutex.unlock(); }, in_child) != 0) {
+      throw std::bad_alloc();
+    }
+  });
+  return std::unique_lock(process_mutex);
+}
+
+}  // namespace spdag::detail

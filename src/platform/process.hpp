@@ -1,0 +1,16 @@
+// Living in someone else's process: fork() and dlclose().
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <spdag/version.hpp>
+
+namespace spdag::detail {
+
+/// Guards process-wide set-up. It is held across fork(), so a child never inherits half of one.
+std::unique_lock<std::mutex> lock_process();
+
+/// Changes in the child of each fork(), once lock_process() has been called.
+extern std::atomic<unsigned> fork_generation;
+
+}  // namespace spdag::detail

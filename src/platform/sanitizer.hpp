@@ -1,0 +1,46 @@
+// What the sanitizers need to be told. Their entry points are weak, so one build of the library serves plain and
+// sanitized programs alike.
+#pragma once
+
+#include <cstddef>
+#include <spdag/detail/config.hpp>
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+#define SPDAG_WEAK __attribute__((weak, visibility("default")))
+extern "C" {
+SPDAG_WEAK void __tsan_acquire(void* address);
+SPDAG_WEAK void __tsan_release(void* address);
+SPDAG_WEAK void* __tsan_get_current_fiber();
+SPDAG_WEAK void* __tsan_create_fiber(unsigned flags);
+SPDAG_WEAK void __tsan_destroy_fiber(void* fiber);
+SPDAG_WEAK void __tsan_switch_to_fiber(void* fiber, unsigned flags);
+SPDAG_WEAK void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom, std::size_t size);
+SPDAG_WEAK void __sanitizer_finish_switch_fiber(void* fake_stack, const void** old_bottom, std::size_t* old_size);
+SPDAG_WEAK void __asan_unpoison_memory_region(const volatile void* address, std::size_t size);
+SPDAG_WEAK void __lsan_register_root_region(const void* address, std::size_t size);
+SPDAG_WEAK void __lsan_unregister_root_region(const void* address, std::size_t size);
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+namespace spdag::detail::sanitizer {
+
+#if defined(__SANITIZE_THREAD__)
+inline constexpr bool sees_our_atomics = true;
+#elif defined(__has_feature)
+inline constexpr bool sees_our_atomics = __has_feature(thread_sanitizer);
+#else
+inline constexpr bool sees_our_atomics = false;
+#endif
+
+inline bool checks_threads() noexcept { return SPDAG_UNLIKELY(__tsan_switch_to_fiber != nullptr); }
+inline bool checks_addresses() noexcept { return SPDAG_UNLIKELY(__sanitizer_start_switch_fiber != nullptr); }
+
+/// These describe an ordering that ThreadSanitizer cannot see. They are silent if it can, so they hide no bug of ours.
+inline void release(void* address) noexcept {
+  if (!sees_our_atomics && checks_threads()) __tsan_release(address);
+}
+inline void acquire(void* address) noexcept {
+  if (!sees_our_atomics && checks_threads()) __tsan_acquire(address);
+}
+
+}  // namespace spdag::detail::sanitizer

@@ -1,0 +1,195 @@
+// What a worker does when it has nothing to run: take, steal, ask, seize, and at last sleep.
+#include <algorithm>
+#include <thread>
+
+#include "platform/cpus.hpp"
+#include "scheduler/await_answer.hpp"
+#include "scheduler/core.hpp"
+#include "scheduler/worker.hpp"
+
+namespace spdag::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using clock = std::chrono::steady_clock;
+
+constexpr auto worthwhile_work = 2us;  // Less than this does not repay the owner for sharing it.
+constexpr auto longest_pause = 32us;   // Between two requests of a thief that gains nothing by them.
+constexpr auto polite_after = 20us;    // From then on a searcher lets other threads have its processor.
+constexpr auto stack_retry = 1ms;
+constexpr unsigned picks_per_table = 4096;
+
+}  // namespace
+
+/// One spell of looking for work.
+class search {
+ public:
+  explicit search(worker& self) noexcept
+      : self_(self), core_(*self.core_), bound_(self.level_->bound), manners_(self.manners_) {
+    manners_.gained += now_ - manners_.left_search;
+  }
+  search(const search&) = delete;
+  search& operator=(const search&) = delete;
+  ~search() {
+    set_searching(false);
+    manners_.left_search = clock::now();
+  }
+
+  worker::choice run(bool needs_stack) noexcept {
+    for (time_point start = now_;; now_ = clock::now()) {
+      if (fiber* woken = self_.take_woken()) return {woken, {}};
+      if (needs_stack && !self_.try_reserve_stack()) {
+        stand_aside(now_ + stack_retry);
+        continue;
+      }
+      if (const taken_task found = find_task()) return {nullptr, found};
+      if (std::chrono::duration_cast<std::chrono::microseconds>(now_ - start) >= core_.settings.spin) {
+        if (!sees_work()) sleep();
+        start = clock::now();
+      } else if (now_ - start < polite_after) {
+        relax();
+      } else {
+        std::this_thread::yield();
+      }
+    }
+  }
+
+ private:
+  void set_searching(bool searching) noexcept {
+    if (bound_ != nullptr || searching == searching_) return;
+    searching_ = searching;
+    searching ? core_.sleepers.begin_search() : core_.sleepers.end_search();
+  }
+
+  /// Blocks without offering to take work.
+  void stand_aside(time_point until) noexcept {
+    set_searching(false);
+    self_.sleeper_.bed.park(until);
+  }
+
+  taken_task find_task() noexcept {
+    if (const taken_task own = take_from(self_, public_list::end::newest)) return own;
+    set_searching(true);
+    const std::size_t seats = core_.seats.size();
+    for (std::size_t attempt = 1; attempt < seats; ++attempt) {
+      worker& victim = pick_victim(seats);
+      taken_task stolen = take_from(victim, public_list::end::oldest);
+      if (!stolen && may_ask() && victim.top.load() != nullptr) {
+        ask(victim);
+        stolen = take_from(victim, public_list::end::oldest);
+      }
+      if (!stolen) continue;
+      self_.steals.add();
+      return stolen;
+    }
+    return {};
+  }
+
+  taken_task take_from(worker& source, public_list::end end) const noexcept {
+    if (source.public_.size() == 0) return {};
+    const std::lock_guard guard(source.lock_);
+    return source.public_.take(end, bound_);
+  }
+
+  worker& pick_victim(std::size_t seats) noexcept {
+    const std::size_t own = self_.env.index;
+    if (seats == 2) return core_.seats[1 - own];
+    if (self_.victims_.seats() != seats || ++manners_.picks % picks_per_table == 0) weigh_victims(seats);
+    if (self_.victims_.seats() == seats) return core_.seats[self_.victims_.pick(self_.env.random())];
+    return core_.seats[(own + 1 + self_.env.random() % (seats - 1)) % seats];
+  }
+
+  void weigh_victims(std::size_t seats) noexcept {
+    self_.cpu = current_cpu();
+    try {
+      std::vector<int> cpus(seats);
+      for (std::size_t i = 0; i < seats; ++i) cpus[i] = core_.seats[i].cpu;
+      self_.victims_.rebuild(core_.machine, cpus, self_.env.index);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the choice is uniform until there is memory.
+    }
+  }
+
+  /// Even a look at a deque costs its owner a cache miss. A thief whose last request gained it little therefore waits
+  /// longer and longer, which lets a run of short loops go on at serial speed.
+  bool may_ask() noexcept {
+    if (std::exchange(manners_.has_asked, false)) {
+      manners_.pause = manners_.gained >= worthwhile_work
+                           ? 0ns
+                           : std::clamp<std::chrono::nanoseconds>(2 * manners_.pause, 500ns, longest_pause);
+      manners_.next_request = now_ + manners_.pause;
+    }
+    return now_ >= manners_.next_request;
+  }
+
+  /// With the victim's lock held.
+  bool has_private_work(const worker& victim) const noexcept {
+    return victim.control_.has_entries() && victim.context_.its_job->is_within(bound_);
+  }
+
+  void ask(worker& victim) noexcept {
+    manners_.has_asked = true;
+    manners_.gained = 0ns;
+    std::unique_lock guard(victim.lock_);
+    if (!has_private_work(victim)) return;
+    const std::size_t offered = victim.public_.size();
+    victim.control_.raise(thief_asks);
+    guard.unlock();
+    const bool settled = await_answer([&] {
+      return !victim.control_.is_pending(thief_asks) || victim.public_.size() != offered || self_.level_->has_woken;
+    });
+    if (settled) return;
+    guard.lock();
+    if (!victim.control_.is_pending(thief_asks) || !has_private_work(victim)) return;
+    if (task* top = victim.control_.seize()) {
+      victim.promote(top, false, self_.env);
+      self_.seizures.add();
+    }
+  }
+
+  bool sees_work() const noexcept {
+    for (std::size_t i = 0; i < core_.seats.size(); ++i) {
+      worker& other = core_.seats[i];
+      if (!other.is_occupied) continue;
+      const std::lock_guard guard(other.lock_);
+      if (other.public_.find_within(public_list::end::oldest, bound_) != nullptr || has_private_work(other))
+        return true;
+    }
+    return false;
+  }
+
+  void sleep() noexcept {
+    const auto alert_owners = [this] {
+      for (std::size_t i = 0; i < core_.seats.size(); ++i) {
+        worker& other = core_.seats[i];
+        if (&other != &self_ && other.is_occupied) other.control_.raise(sleeper_asks);
+      }
+      // Separates those stores of the limits from the loads of the tops, and each owner's push from its load.
+      if (core_.has_heavy_fence) heavy_fence();
+    };
+    const auto looks_again = [this] {
+      if (sees_work()) return true;
+      self_.sleeps.add();
+      return false;
+    };
+    core_.sleepers.sleep(self_.sleeper_, bound_, alert_owners, looks_again,
+                         [this] { return self_.level_->has_woken.load(); });
+    self_.cpu = current_cpu();
+  }
+
+  worker& self_;
+  core& core_;
+  const job* bound_;
+  worker::manners& manners_;
+  time_point now_ = clock::now();
+  bool searching_ = false;
+};
+
+worker::choice worker::choose(bool needs_stack) noexcept {
+  if (fiber* woken = take_woken()) return {woken, {}};
+  if (level_->yielded.empty()) return search(*this).run(needs_stack);
+  fiber& latest = level_->yielded.front();
+  level_->yielded.pop_front();
+  return {&latest, {}};
+}
+
+}  // namespace spdag::detail

@@ -1,0 +1,201 @@
+// One thread's seat in one scheduler.
+//
+// Its operations are in three files: promotion.cpp (how work leaves the deque), dispatch.cpp (which fiber runs) and
+// search.cpp (stealing and sleeping). Unless it says otherwise, only the seat's own thread calls an operation.
+#pragma once
+
+#include <spdag/detail/worker_state.hpp>
+
+#include "fiber/exception_state.hpp"
+#include "fiber/stack_pool.hpp"
+#include "scheduler/deque_control.hpp"
+#include "scheduler/finish_scope.hpp"
+#include "scheduler/public_list.hpp"
+#include "scheduler/sleep_registry.hpp"
+#include "scheduler/victims.hpp"
+
+namespace spdag::detail {
+
+/// What every thread outside a scheduler has for a worker.
+extern worker_state outside;
+
+/// Workers are recycled and never freed, so a late waker or a signal handler may always touch one.
+class worker : public worker_state {
+ public:
+  /// The calling thread's worker, or null outside a scheduler.
+  static worker* current() noexcept { return &this_worker() == &outside ? nullptr : &here(); }
+  /// The same where the caller knows that there is one.
+  static worker& here() noexcept { return static_cast<worker&>(this_worker()); }
+
+  /// Throws std::bad_alloc.
+  static worker& acquire(core& scheduler, unsigned index);
+  void recycle() noexcept;
+  /// Calls every worker of the process out of line. Safe in a signal handler.
+  static void raise_all() noexcept;
+
+  core& scheduler() const noexcept { return *core_; }
+  const task_context& context() const noexcept { return context_; }
+  fiber& running() const noexcept { return *running_; }
+  level& current_level() const noexcept { return *level_; }
+  unsigned exceptions_in_flight() const noexcept { return exceptions_->in_flight(); }
+
+  // promotion.cpp
+
+  /// Answers thieves and sleepers, and lowers the limit unless something still needs it raised. Runs no other task.
+  void serve() noexcept;
+  /// Drops whatever a thief has seized.
+  void reconcile() noexcept;
+  void promote_all() noexcept;
+  /// Takes a branch back from the deque or the public list. False if another fiber has it.
+  bool reclaim(task& branch) noexcept;
+  /// Pops the marker of `scope`. False if it has been promoted.
+  bool reclaim_marker(finish_scope& scope) noexcept;
+  /// Takes one of the bundles of `share` off the public list.
+  loose_task* reclaim_bundle(stake& share) noexcept;
+  /// From any thread.
+  void publish(task& added, stake& home) noexcept;
+  /// Only while the private deque is empty.
+  stake& base() const noexcept { return *base_; }
+  void set_base(stake& share) noexcept { base_ = &share; }
+
+  /// Pops the next task of `scope`, or returns null at its marker or the bottom of the deque.
+  SPDAG_INLINE task* next_loose(finish_scope& scope) noexcept {
+    task* entry = newest();
+    if (entry == &scope || entry == nullptr) return nullptr;
+    return try_pop_loose(entry) ? entry : next_loose_slowly(scope);
+  }
+
+  /// Pushes a task without running any other.
+  SPDAG_INLINE void push_and_serve(task& entry) noexcept {
+    push(entry);
+    if (SPDAG_UNLIKELY(is_raised())) serve();
+  }
+
+  // dispatch.cpp
+
+  /// Lets woken fibers run, then serves.
+  void attend() noexcept;
+  void yield_to_woken() noexcept;
+  /// Whether the running task should skip work now. If so, it must report that.
+  bool must_stop() const noexcept {
+    return context_.scopes != nullptr && exceptions_in_flight() == 0 && region::is_cancelled(context_.scopes, true);
+  }
+  void throw_if_cancelled() const;
+  /// Returns after running().wake(). Until then the thread does other work.
+  void suspend() noexcept;
+  /// Runs `bundle`, whose tasks belong to `scope`, on a new fiber. Returns when that ends, or sooner if it has to wait.
+  void yield_to(loose_task& bundle, finish_scope& scope) noexcept;
+  /// Makes sure that there is a stack for the next fiber. Throws std::bad_alloc.
+  void reserve_stack();
+  bool try_reserve_stack() noexcept;
+
+  bool is_stack_low() const noexcept {
+    return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < control_.stack_limit();
+  }
+  /// Calls `body` on a fresh stack, as part of the same fiber.
+  void hop(action body);
+
+  /// Makes the thread this seat's until it is destroyed, with the running code as its first fiber.
+  class occupant;
+  /// Runs what follows in another context, until it is destroyed. The private deque is empty at both ends.
+  class context_scope;
+
+  // Any thread may use these.
+  std::atomic<bool> is_occupied{false};
+  std::atomic<int> cpu{-1};  ///< Where it last looked for work.
+  tally steals, seizures, sleeps;
+  thread_env env;
+
+ private:
+  friend struct fiber;
+  friend class level;
+  friend class search;
+
+  /// What the thread does next: resume a fiber, or else start a task.
+  struct choice {
+    fiber* runnable = nullptr;
+    taken_task fresh;
+  };
+
+  /// How a thief paces its requests.
+  struct manners {
+    time_point left_search{};
+    time_point next_request{};
+    std::chrono::nanoseconds gained{};  ///< Time spent working since the last request.
+    std::chrono::nanoseconds pause{};
+    bool has_asked = false;
+    unsigned picks = 0;
+  };
+
+  worker() noexcept = default;
+
+  std::unique_lock<spin_lock> lock_own() noexcept;
+  task* promote(task* highest, bool only_half, thread_env& promoter) noexcept;
+  void promote_own(bool only_half) noexcept;
+  place vertex_for_bundle(thread_env& promoter) noexcept;
+  task* next_loose_slowly(finish_scope& scope) noexcept;
+  void raise_if_needed() noexcept;
+
+  void enter_context(const task_context& context, stake* base, finish_scope* scope) noexcept;
+  fiber* take_woken() noexcept;
+  choice choose(bool needs_stack) noexcept;
+  template <class Switch>
+  void leave_fiber(Switch switch_away) noexcept;
+  void start_helper(const taken_task& first, std::size_t async_cap) noexcept;
+  execution_context& help(stack& own, taken_task next, std::size_t async_cap) noexcept;
+  void run_taken(const taken_task& taken) noexcept;
+  void run_branch(const taken_task& taken) noexcept;
+  void run_bundle(const taken_task& taken) noexcept;
+
+  // Shared with thieves and wakers.
+  alignas(cache_line) spin_lock lock_;
+  public_list public_;
+  deque_control<task> control_{*this};
+  task_context context_;
+  stake* base_ = nullptr;  // The home of the oldest private entry.
+  exception_state* exceptions_ = nullptr;
+  sleep_registry<job>::sleeper sleeper_;
+
+  alignas(cache_line) core* core_ = nullptr;
+  fiber* running_ = nullptr;
+  level* level_ = nullptr;
+  stack_cache stacks_;
+  victim_table victims_;
+  manners manners_;
+  std::atomic<bool> in_use_{true};
+  worker* next_in_process_ = nullptr;
+};
+
+class worker::occupant {
+ public:
+  occupant(worker& seat, const job* bound) noexcept;
+  occupant(const occupant&) = delete;
+  occupant& operator=(const occupant&) = delete;
+  ~occupant();
+
+ private:
+  worker_state* previous_;
+  fiber first_;
+  std::optional<level> level_;
+};
+
+class worker::context_scope {
+ public:
+  context_scope(worker& self, const task_context& context, finish_scope* scope = nullptr) noexcept
+      : share{context, scope}, self_(self), context_(self.context_), base_(self.base_), finish_(self.finish) {
+    self.enter_context(context, &share, scope);
+  }
+  context_scope(const context_scope&) = delete;
+  context_scope& operator=(const context_scope&) = delete;
+  ~context_scope() { self_.enter_context(context_, base_, finish_); }
+
+  stake share;
+
+ private:
+  worker& self_;
+  task_context context_;
+  stake* base_;
+  finish_scope* finish_;
+};
+
+}  // namespace spdag::detail
