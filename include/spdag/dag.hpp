@@ -5,11 +5,12 @@
 #include <spdag/detail/block.hpp>
 #include <spdag/errors.hpp>
 
-namespace spdag::dag {
+namespace spdag {
+inline namespace v1 {
+namespace dag {
 class vertex;
-}  // namespace spdag::dag
-
-namespace spdag::detail {
+}  // namespace dag
+namespace detail {
 
 struct vertex_task;
 struct join_vertex;
@@ -54,9 +55,8 @@ body_ptr make_body(F&& f) {
   return body_ptr(&block_for<body_task<std::decay_t<F>>>::make(this_worker(), std::in_place, std::forward<F>(f)));
 }
 
-}  // namespace spdag::detail
-
-namespace spdag::dag {
+}  // namespace detail
+namespace dag {
 
 /// The right to continue a series-parallel dag at one point. A body is a callable that takes a `vertex&`.
 ///
@@ -132,4 +132,6 @@ void run(Body&& root, incounter_policy policy = {}) {
   detail::run_dag(detail::make_body(std::forward<Body>(root)), policy);
 }
 
-}  // namespace spdag::dag
+}  // namespace dag
+}  // namespace v1
+}  // namespace spdag

@@ -3,7 +3,9 @@
 #include <spdag/detail/block.hpp>
 #include <spdag/errors.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 SPDAG_API void run_finish(action body);
 
@@ -49,10 +51,7 @@ struct async_function {
   }
 };
 
-}  // namespace spdag::detail
-
-namespace spdag {
-inline namespace v1 {
+}  // namespace detail
 
 /// Calls `body` and returns its result once every async under it has ended. If any of them throws, those not yet
 /// started are destroyed unrun and one exception is rethrown.

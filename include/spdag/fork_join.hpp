@@ -4,7 +4,9 @@
 #include <spdag/detail/fork.hpp>
 #include <spdag/errors.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Forks the callables at positions [Lo, Hi) of a tuple, by halves.
 template <std::size_t Lo, std::size_t Hi, class Callables>
@@ -30,10 +32,7 @@ SPDAG_INLINE auto fork_all(Fs&&... fs) {
   }
 }
 
-}  // namespace spdag::detail
-
-namespace spdag {
-inline namespace v1 {
+}  // namespace detail
 
 /// Calls two or more callables, in parallel if workers are idle, and waits for all of them.
 ///

@@ -4,7 +4,9 @@
 #include <spdag/detail/index_range.hpp>
 #include <spdag/errors.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Whether some value of the arithmetic type `From` would be lost in `To`.
 template <class From, class To>
@@ -46,10 +48,7 @@ class reduction_tree {
 /// Leaves are short enough for uneven iterations to balance, and long enough to vectorise when there are many.
 constexpr extent reduction_grain(extent length) noexcept { return std::clamp<extent>(length / 128, 1, 2048); }
 
-}  // namespace spdag::detail
-
-namespace spdag {
-inline namespace v1 {
+}  // namespace detail
 
 /// Combines `identity` and `map(i)` for each `i` in [first, last), in that order.
 ///

@@ -19,7 +19,9 @@
 #include "platform/barrier.hpp"
 #include "platform/spin_lock.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 class block_queue : public queue_end {
  public:
@@ -226,4 +228,6 @@ class block_queue : public queue_end {
   atomic<block*> head_block_{nullptr};
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

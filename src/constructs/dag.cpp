@@ -7,7 +7,9 @@
 
 #include "scheduler/with_env.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 struct dag_state {
@@ -126,9 +128,8 @@ void run_dag(body_ptr root, dag::incounter_policy policy) {
   });
 }
 
-}  // namespace spdag::detail
-
-namespace spdag::dag {
+}  // namespace detail
+namespace dag {
 
 using detail::join_vertex;
 
@@ -173,4 +174,6 @@ void vertex::drop() noexcept {
   detail::signal_vertex(take());
 }
 
-}  // namespace spdag::dag
+}  // namespace dag
+}  // namespace v1
+}  // namespace spdag

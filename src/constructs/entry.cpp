@@ -3,7 +3,9 @@
 
 #include "scheduler/core.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 void attend() {
   worker& self = worker::here();
@@ -26,4 +28,6 @@ void* allocate_block(std::size_t size, std::size_t alignment) {
   return memory;
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

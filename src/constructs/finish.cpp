@@ -3,7 +3,9 @@
 
 #include "scheduler/worker.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 finish_scope& finish_for_async(const worker* self) {
@@ -66,4 +68,6 @@ void async_slowly(function_ref<loose_task&()> make, std::size_t size) {
   if (self.is_raised()) attend();
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

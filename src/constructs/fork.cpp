@@ -3,7 +3,9 @@
 
 #include "scheduler/core.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 /// Waits for a stolen branch, and returns what it threw. `passing` counts the exceptions now leaving the fork's frame.
@@ -59,4 +61,6 @@ bool abandon(branch_task& pushed) noexcept {
   return !self.reclaim(pushed) && await_thief(self, pushed, 1) == nullptr;
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

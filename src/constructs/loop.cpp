@@ -3,7 +3,9 @@
 
 #include "platform/processor.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 // A batch should hide the cost of its fork and its timing, yet end well before a thief would seize.
@@ -45,4 +47,6 @@ void run_batches(extent length, function_ref<void(extent, extent)> batch) {
   if (length != 0) loop<batches>::run(batches{batch}, length);
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -12,7 +12,9 @@
 #include "scheduler/await_answer.hpp"
 #include "scheduler/core.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 constexpr std::uint64_t not_reading = UINT64_MAX;
@@ -284,4 +286,6 @@ void run_pool(const pool_request& request) {
   start_construct([&] { pool(worker::here(), request).run(worker::here()); });
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -2,7 +2,9 @@
 
 #include "platform/sanitizer.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 execution_context::execution_context(void* bottom, std::size_t size, void (*entry)(transfer)) noexcept
     : registers_(boost::context::detail::make_fcontext(static_cast<char*>(bottom) + size, size, entry)),
@@ -39,4 +41,6 @@ void execution_context::retire() noexcept {
   if (sanitizer::checks_addresses()) __asan_unpoison_memory_region(bottom_, size_);
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <spdag/version.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// A point at which execution can go on, on some stack. Switches are announced to the sanitizers.
 class execution_context {
@@ -36,4 +38,6 @@ class execution_context {
   void* tsan_fiber_ = nullptr;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

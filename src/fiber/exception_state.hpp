@@ -4,7 +4,9 @@
 
 #include <spdag/version.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// A thread's record of caught and flying exceptions, as the Itanium C++ ABI lays it out. Each fiber needs its own, and
 /// Boost.Context's switch does not save it.
@@ -22,4 +24,6 @@ struct exception_state {
   unsigned uncaught = 0;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -5,7 +5,9 @@
 #include "platform/memory.hpp"
 #include "platform/sanitizer.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 // Constructs may nest in this much of a stack before recursion moves on to another.
@@ -56,4 +58,6 @@ void stack::serve(transfer from) noexcept {
   __builtin_unreachable();
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

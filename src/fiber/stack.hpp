@@ -5,7 +5,9 @@
 
 #include "fiber/context.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// A guarded stack that runs one piece of code after another. The object lives at the top of its own mapping.
 class stack : private execution_context {
@@ -37,4 +39,6 @@ class stack : private execution_context {
   execution_context* destroyer_ = nullptr;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

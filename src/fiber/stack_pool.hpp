@@ -7,7 +7,9 @@
 #include "fiber/stack.hpp"
 #include "platform/spin_lock.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 class stack_list {
  public:
@@ -97,4 +99,6 @@ class stack_cache {
   stack_list idle_;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

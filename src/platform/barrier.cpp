@@ -14,7 +14,9 @@
 #include <sys/single_threaded.h>
 #endif
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 bool membarrier(int command) noexcept { return syscall(SYS_membarrier, command, 0, 0) == 0; }
@@ -39,4 +41,6 @@ void heavy_fence() noexcept {
   std::this_thread::sleep_for(std::chrono::milliseconds(2));
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

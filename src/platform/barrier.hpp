@@ -3,7 +3,9 @@
 
 #include <spdag/version.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Whether heavy_fence() can be relied on from now on. Not if the kernel refuses, nor under ThreadSanitizer.
 bool heavy_fence_works() noexcept;
@@ -11,4 +13,6 @@ bool heavy_fence_works() noexcept;
 /// A full fence on every running thread of the process. Takes microseconds.
 void heavy_fence() noexcept;
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

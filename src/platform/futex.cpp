@@ -6,7 +6,9 @@
 
 #include <ctime>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 void futex_wait(std::atomic<int>& word, int expected, time_point deadline) noexcept {
   const auto since_boot = std::chrono::nanoseconds(deadline.time_since_epoch()).count();
@@ -17,4 +19,6 @@ void futex_wait(std::atomic<int>& word, int expected, time_point deadline) noexc
 
 void futex_wake(std::atomic<int>& word) noexcept { syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1); }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

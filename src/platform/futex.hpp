@@ -4,7 +4,9 @@
 #include <chrono>
 #include <spdag/version.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 using time_point = std::chrono::steady_clock::time_point;
 
@@ -14,4 +16,6 @@ void futex_wait(std::atomic<int>& word, int expected, time_point deadline) noexc
 /// Wakes one thread that waits on `word`, which may have been freed by now.
 void futex_wake(std::atomic<int>& word) noexcept;
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

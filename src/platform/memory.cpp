@@ -12,7 +12,9 @@
 
 #include "platform/sanitizer.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 class no_stack : public std::bad_alloc {
@@ -73,4 +75,6 @@ void unmap_stack(void* bottom, std::size_t size) noexcept {
   --stacks_mapped;
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

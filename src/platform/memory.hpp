@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <spdag/version.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Large enough that a frame is unlikely to skip it, and a multiple of every page size.
 inline constexpr std::size_t guard_size = std::size_t{64} << 10;
@@ -17,4 +19,6 @@ std::size_t max_stacks() noexcept;
 void* map_stack(std::size_t size);
 void unmap_stack(void* bottom, std::size_t size) noexcept;
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -2,7 +2,9 @@
 
 #include "platform/futex.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Blocks one thread. An unpark that comes first is remembered, and park may return without one.
 class parker {
@@ -22,4 +24,6 @@ class parker {
   std::atomic<int> state_{awake};
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -6,7 +6,9 @@
 
 #include <new>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 std::mutex process_mutex;
@@ -38,4 +40,6 @@ std::unique_lock<std::mutex> lock_process() {
   return std::unique_lock(process_mutex);
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -5,7 +5,9 @@
 #include <mutex>
 #include <spdag/version.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Guards process-wide set-up. It is held across fork(), so a child never inherits half of one.
 std::unique_lock<std::mutex> lock_process();
@@ -13,4 +15,6 @@ std::unique_lock<std::mutex> lock_process();
 /// Changes in the child of each fork(), once lock_process() has been called.
 extern std::atomic<unsigned> fork_generation;
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

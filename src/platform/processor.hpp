@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <spdag/version.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// One turn of a spin loop.
 inline void relax() noexcept {
@@ -61,4 +63,6 @@ class float_mode {
   std::uint64_t bits_ = 0;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -22,7 +22,9 @@ SPDAG_WEAK void __lsan_unregister_root_region(const void* address, std::size_t s
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
-namespace spdag::detail::sanitizer {
+namespace spdag {
+inline namespace v1 {
+namespace detail::sanitizer {
 
 #if defined(__SANITIZE_THREAD__)
 inline constexpr bool sees_our_atomics = true;
@@ -43,4 +45,6 @@ inline void acquire(void* address) noexcept {
   if (!sees_our_atomics && checks_threads()) __tsan_acquire(address);
 }
 
-}  // namespace spdag::detail::sanitizer
+}  // namespace detail::sanitizer
+}  // namespace v1
+}  // namespace spdag

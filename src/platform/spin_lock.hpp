@@ -6,7 +6,9 @@
 #include "platform/processor.hpp"
 #include "platform/sanitizer.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// For short sections that run no user code and never switch fibers.
 class spin_lock {
@@ -35,4 +37,6 @@ class spin_lock {
   std::atomic<bool> held_{false};
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -4,7 +4,9 @@
 
 #include "platform/processor.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Spins until `answered()`. False if the owner has stayed silent for so long that the thief should seize. The wait is
 /// a few times the cost of a seizure, which also bounds how often one thief can interrupt the whole process.
@@ -18,4 +20,6 @@ bool await_answer(Answered answered) noexcept {
   return true;
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

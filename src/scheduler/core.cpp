@@ -7,7 +7,9 @@
 #include "platform/process.hpp"
 #include "scheduler/settings.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 /// Loading takes milliseconds, so it is done once, and only for a scheduler that has a choice to make.
@@ -112,4 +114,6 @@ statistics core::stats() const noexcept {
 
 bool core::is_from_before_fork() const noexcept { return generation_ != fork_generation; }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

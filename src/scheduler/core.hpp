@@ -6,7 +6,9 @@
 #include "platform/topology.hpp"
 #include "scheduler/seat_table.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// A scheduler's state and threads.
 class core {
@@ -50,4 +52,6 @@ class core {
   std::vector<std::unique_ptr<own_thread>> threads_;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -13,7 +13,9 @@
 #include "platform/barrier.hpp"
 #include "platform/sanitizer.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Why a limit was raised. Any other cause is a state that the owner checks each time it lowers the limit.
 enum reason : unsigned {
@@ -90,4 +92,6 @@ class deque_control {
   std::uintptr_t stack_limit_ = 0;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -10,7 +10,9 @@
 #include "scheduler/core.hpp"
 #include "scheduler/worker.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 void fiber::wake() noexcept {
   worker& target = owner;  // The fiber may be gone once the lock is released.
@@ -239,4 +241,6 @@ void worker::hop(action body) {
   if (error) std::rethrow_exception(error);
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -6,7 +6,9 @@
 #include "fiber/context.hpp"
 #include "scheduler/job.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 class worker;
 class level;
@@ -66,4 +68,6 @@ class latch {
   std::atomic<void*> state_{nullptr};  // Null, the waiting fiber, or `this` once set.
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -3,7 +3,9 @@
 #include "scheduler/core.hpp"
 #include "scheduler/with_env.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 void finish_scope::run(worker& self, action body) {
   const bool took_asyncs = std::exchange(self.takes_asyncs, takes_asyncs());
@@ -73,4 +75,6 @@ void finish_scope::post(loose_task& added) noexcept {
   release(pending);
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

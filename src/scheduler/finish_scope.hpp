@@ -10,7 +10,9 @@
 #include "platform/sanitizer.hpp"
 #include "scheduler/fiber.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Ends a vertex. True if its finish vertex is now ready.
 inline bool signal_place(const place& vertex) noexcept {
@@ -89,4 +91,6 @@ struct branch_outcome {
 };
 static_assert(sizeof(branch_outcome) <= sizeof(branch_task::outcome));
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

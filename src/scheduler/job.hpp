@@ -6,7 +6,9 @@
 
 #include "platform/processor.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 class core;
 struct finish_scope;
@@ -80,4 +82,6 @@ struct stake {
   std::size_t bundles = 0;         ///< How many of its bundles are on the public list.
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

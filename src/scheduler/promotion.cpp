@@ -7,7 +7,9 @@
 #include "scheduler/core.hpp"
 #include "scheduler/worker.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 std::unique_lock<spin_lock> worker::lock_own() noexcept {
   std::unique_lock guard(lock_);
@@ -153,4 +155,6 @@ task* worker::next_loose_slowly(finish_scope& scope) noexcept {
   return entry;
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -2,7 +2,9 @@
 
 #include "scheduler/job.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// A task that has been taken off a public list, with what it needs of its home, which may be gone by now.
 struct taken_task {
@@ -66,4 +68,6 @@ class public_list {
   task ends_{no_work};
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

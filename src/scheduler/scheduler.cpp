@@ -5,7 +5,9 @@
 #include "platform/process.hpp"
 #include "scheduler/core.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 // The default scheduler's handle has no core of its own, so that references to it stay good in the child of a fork().
@@ -46,10 +48,7 @@ core& core::current() {
   return self != nullptr ? self->scheduler() : get_default_core();
 }
 
-}  // namespace spdag::detail
-
-namespace spdag {
-inline namespace v1 {
+}  // namespace detail
 
 scheduler::scheduler() : scheduler(options{}) {}
 

@@ -7,7 +7,9 @@
 #include "scheduler/core.hpp"
 #include "scheduler/worker.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 using namespace std::chrono_literals;
@@ -192,4 +194,6 @@ worker::choice worker::choose(bool needs_stack) noexcept {
   return {&latest, {}};
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -7,7 +7,9 @@
 
 #include "scheduler/worker.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// A scheduler's workers: one for each of its own threads, and one for each caller that there has been at once. The
 /// table only grows, and any thread may read it.
@@ -61,4 +63,6 @@ class seat_table {
   std::vector<std::vector<worker*>> tables_;  // A reader may still hold an outgrown one.
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

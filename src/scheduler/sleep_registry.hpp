@@ -17,7 +17,9 @@
 #include "platform/parker.hpp"
 #include "platform/spin_lock.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// `Job` has `is_within(const Job*)`.
 template <class Job>
@@ -128,4 +130,6 @@ class sleep_registry {
   alignas(64) atomic<unsigned> searching_{0};
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -4,7 +4,9 @@
 
 #include "scheduler/core.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Calls `use` with an environment for the dag model, whether or not this thread is a worker of `scheduler`.
 template <class Use>
@@ -17,4 +19,6 @@ SPDAG_INLINE auto with_env(core& scheduler, Use use) {
   return use(visitor);
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

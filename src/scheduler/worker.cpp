@@ -8,7 +8,9 @@ extern "C" {
 __thread spdag::detail::worker_state* spdag_v1_worker = &spdag::detail::outside;
 }
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 constexpr std::uint16_t cached_blocks = 1024;
@@ -74,4 +76,6 @@ worker::occupant::~occupant() {
   spdag_v1_worker = previous_;
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

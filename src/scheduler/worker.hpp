@@ -14,7 +14,9 @@
 #include "scheduler/sleep_registry.hpp"
 #include "scheduler/victims.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// What every thread outside a scheduler has for a worker.
 extern worker_state outside;
@@ -198,4 +200,6 @@ class worker::context_scope {
   finish_scope* finish_;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

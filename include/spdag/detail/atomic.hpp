@@ -4,7 +4,9 @@
 #include <atomic>
 #include <spdag/detail/config.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 template <class T>
 using atomic = std::atomic<T>;
@@ -12,4 +14,6 @@ using atomic = std::atomic<T>;
 /// The owner's half of an asymmetric fence. The other half is heavy_fence().
 SPDAG_INLINE void light_fence() noexcept { std::atomic_signal_fence(std::memory_order_seq_cst); }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -3,7 +3,9 @@
 #include <spdag/detail/scope_guard.hpp>
 #include <spdag/detail/worker_state.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Throws std::bad_alloc.
 SPDAG_API void* allocate_block(std::size_t size, std::size_t alignment);
@@ -35,4 +37,6 @@ struct block_for {
   }
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -8,7 +8,9 @@
 #include <cstdint>
 #include <spdag/detail/atomic.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 template <class Entry>
 struct private_deque {
@@ -58,4 +60,6 @@ struct private_deque {
   atomic<std::uintptr_t> limit{raised};
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

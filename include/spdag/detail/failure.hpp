@@ -5,7 +5,9 @@
 #include <spdag/detail/config.hpp>
 #include <utility>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// The first exception among the tasks of one construct.
 class failure {
@@ -57,4 +59,6 @@ class failure {
   std::exception_ptr error_;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

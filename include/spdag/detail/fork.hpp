@@ -5,7 +5,9 @@
 #include <spdag/detail/worker_state.hpp>
 #include <tuple>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// The rest of a fork that has left the fast path: runs `first` and `pushed`. If it throws, `pushed` holds no result.
 SPDAG_API void fork_slowly(action first, branch_task& pushed, action drop_result);
@@ -73,4 +75,6 @@ SPDAG_INLINE fork_result<Left, Right> fork(Left&& left, Right&& right) {
   return {std::move(first), value_of(pushed.body)};
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -4,7 +4,9 @@
 #include <type_traits>
 #include <utility>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 template <class Signature>
 class function_ref;
@@ -28,4 +30,6 @@ class function_ref<R(Args...)> {
 
 using action = function_ref<void()>;
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -6,7 +6,9 @@
 #include <stdexcept>
 #include <type_traits>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 __extension__ using wide_int = __int128;
 
@@ -60,4 +62,6 @@ using local_t = std::conditional_t<std::is_trivially_copy_constructible_v<F> && 
                                        sizeof(F) <= 16 * sizeof(void*),
                                    const F, const F&>;
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -8,7 +8,9 @@
 #include <spdag/detail/failure.hpp>
 #include <spdag/detail/fork.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// A number of iterations, or a position counted from the first.
 using extent = std::uint64_t;
@@ -89,4 +91,6 @@ class loop {
 /// Calls `batch(lo, hi)` on disjoint ranges that cover [0, length).
 SPDAG_API void run_batches(extent length, function_ref<void(extent, extent)> batch);
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

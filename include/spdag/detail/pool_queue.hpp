@@ -8,7 +8,9 @@
 #include <cstdint>
 #include <spdag/detail/atomic.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 struct queue_end {
   static constexpr std::uintptr_t raised = UINTPTR_MAX;
@@ -39,4 +41,6 @@ struct slot_type {
   void (*destroy)(void* slot) noexcept;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -8,7 +8,9 @@
 #include <type_traits>
 #include <variant>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 template <class F, class... Args>
 using result_t = std::decay_t<std::invoke_result_t<F, Args...>>;
@@ -54,4 +56,6 @@ class uninitialized {
   alignas(T) unsigned char bytes_[sizeof(T)];
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -3,7 +3,9 @@
 #include <spdag/detail/config.hpp>
 #include <utility>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// Calls `f` on leaving the scope, unless dismissed.
 template <class F>
@@ -23,4 +25,6 @@ class scope_guard {
   bool armed_ = true;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

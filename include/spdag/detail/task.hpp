@@ -5,7 +5,9 @@
 #include <spdag/detail/result.hpp>
 #include <spdag/detail/thread_env.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 struct task;
 struct stake;
@@ -46,4 +48,6 @@ struct branch_task : task {
   alignas(void*) unsigned char outcome[3 * sizeof(void*)];  ///< The runtime's record of a promoted branch.
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -5,7 +5,9 @@
 #include <new>
 #include <spdag/dag/sp_vertex.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// A statistic with one writer.
 class tally {
@@ -49,4 +51,6 @@ struct thread_env {
 
 using place = sp_vertex<thread_env>;
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

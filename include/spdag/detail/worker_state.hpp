@@ -5,7 +5,9 @@
 #include <spdag/detail/deque.hpp>
 #include <spdag/detail/task.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 struct finish_scope;
 
@@ -72,13 +74,17 @@ struct alignas(cache_line) worker_state : private_deque<task> {
   block_cache blocks;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag
 
 extern "C" {
 SPDAG_API extern __thread spdag::detail::worker_state* spdag_v1_worker __attribute__((tls_model("initial-exec")));
 }
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 SPDAG_INLINE worker_state& this_worker() noexcept { return *spdag_v1_worker; }
 
@@ -100,4 +106,6 @@ SPDAG_INLINE result_t<F&> start_construct(F body) {
   return body();
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

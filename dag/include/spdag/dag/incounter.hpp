@@ -11,7 +11,9 @@
 #include <spdag/dag/incounter_policy.hpp>
 #include <spdag/dag/snzi.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 template <class Env>
 class incounter {
@@ -131,4 +133,6 @@ class incounter {
   node root_;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

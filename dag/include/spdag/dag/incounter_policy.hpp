@@ -6,11 +6,12 @@
 #include <stdexcept>
 #include <string>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 struct incounter_rules;
-}  // namespace spdag::detail
-
-namespace spdag::dag {
+}  // namespace detail
+namespace dag {
 
 /// How a dag counts the unfinished predecessors of a vertex. The default is `dynamic(1 / (25 * workers))`.
 class incounter_policy {
@@ -43,9 +44,8 @@ class incounter_policy {
   unsigned depth_ = 0;
 };
 
-}  // namespace spdag::dag
-
-namespace spdag::detail {
+}  // namespace dag
+namespace detail {
 
 /// A policy worked out for a number of processors.
 struct incounter_rules {
@@ -62,4 +62,6 @@ struct incounter_rules {
   std::size_t max_nodes;  ///< Growth stops here.
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -21,7 +21,9 @@
 #include <new>
 #include <spdag/version.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 inline constexpr std::size_t cache_line = 64;
 
@@ -154,4 +156,6 @@ struct alignas(cache_line) snzi_cell : snzi_node<Env> {
   explicit snzi_cell(snzi_node<Env>* above) noexcept : snzi_node<Env>(above) {}
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -6,7 +6,9 @@
 
 #include <spdag/dag/incounter.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// A live vertex's place in the dag. It is plain data, and exactly one copy may be used.
 template <class Env>
@@ -34,4 +36,6 @@ struct sp_vertex {
   bool signal() const noexcept { return incounter<Env>::decrement(handles); }
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag
