@@ -10,7 +10,9 @@
 #include <string_view>
 #include <vector>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 using quota = std::optional<unsigned>;
@@ -146,4 +148,6 @@ std::optional<unsigned> cgroup_cpu_quota(const std::string& root) {
   return tightest;
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -5,10 +5,14 @@
 #include <spdag/version.hpp>
 #include <string>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// The tightest quota on the process's group and its visible ancestors, in CPUs, rounded up; at least one. A file that
 /// is missing or malformed sets no quota. Every path read, those under /proc included, is prefixed with `root`.
 std::optional<unsigned> cgroup_cpu_quota(const std::string& root = "");
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

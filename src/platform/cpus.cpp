@@ -12,7 +12,9 @@
 
 #include "platform/cgroup.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 /// Far more CPUs than any kernel supports.
@@ -71,4 +73,6 @@ void pin_thread(int cpu) noexcept {
 
 int current_cpu() noexcept { return sched_getcpu(); }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -4,7 +4,9 @@
 #include <spdag/version.hpp>
 #include <vector>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 /// The calling thread's affinity mask, in ascending order. If the kernel will not tell, every online CPU. Never empty.
 std::vector<int> allowed_cpus();
@@ -18,4 +20,6 @@ void pin_thread(int cpu) noexcept;
 /// The CPU that the calling thread was on a moment ago, or -1 if unknown.
 int current_cpu() noexcept;
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

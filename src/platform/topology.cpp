@@ -9,7 +9,9 @@
 #include <memory>
 #include <utility>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 struct tree_deleter {
@@ -104,4 +106,6 @@ std::vector<int> topology::spread(const std::vector<int>& cpus) const {
   return order;
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -5,7 +5,9 @@
 #include <spdag/version.hpp>
 #include <vector>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 class topology {
  public:
@@ -41,4 +43,6 @@ class topology {
   unsigned height_ = 1;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -9,7 +9,9 @@
 
 #include "platform/cpus.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 namespace {
 
 [[noreturn]] void refuse(const char* name, const std::string& value, const std::string& rule) {
@@ -58,4 +60,6 @@ options resolve(options requested) {
   return requested;
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <spdag/options.hpp>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 inline constexpr unsigned max_workers = 4096;
 inline constexpr std::size_t min_stack_size = std::size_t{64} << 10;
@@ -14,4 +16,6 @@ inline constexpr std::size_t max_stack_size = std::size_t{1} << 30;
 /// Throws std::invalid_argument, naming the option or variable and its value, if one is out of range.
 options resolve(options requested);
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

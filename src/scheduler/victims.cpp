@@ -2,7 +2,9 @@
 
 #include <utility>
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 void victim_table::rebuild(const topology& machine, const std::vector<int>& cpu_of_seat, std::size_t self) {
   assert(self < cpu_of_seat.size());
@@ -34,4 +36,6 @@ void victim_table::rebuild(const topology& machine, const std::vector<int>& cpu_
   self_ = self;
 }
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

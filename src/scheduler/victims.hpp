@@ -13,7 +13,9 @@
 
 #include "platform/topology.hpp"
 
-namespace spdag::detail {
+namespace spdag {
+inline namespace v1 {
+namespace detail {
 
 class victim_table {
  public:
@@ -37,4 +39,6 @@ class victim_table {
   std::size_t self_ = 0;
 };
 
-}  // namespace spdag::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

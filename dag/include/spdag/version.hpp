@@ -1,5 +1,7 @@
-// Declares the versioned namespace. After this header, `namespace spdag::detail {` and `namespace spdag::dag {` reopen
-// the namespaces inside it, so that two incompatible releases in one process share no symbol.
+// Declares the versioned namespace. It keeps two incompatible releases in one process from sharing a symbol.
+//
+// Open each level in turn, as below. Given the short form, `namespace spdag::detail {`, Clang finds the same names but
+// leaves v1 out of their symbols, which then match neither GCC's nor its own from another translation unit.
 #pragma once
 
 namespace spdag {
