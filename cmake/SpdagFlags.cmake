@@ -6,6 +6,8 @@ function(spdag_enable_warnings target)
     target_compile_options(${target} PRIVATE
       -Werror -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wold-style-cast -Wcast-qual
       -Wnon-virtual-dtor -Woverloaded-virtual -Wimplicit-fallthrough -Wformat=2 -Wundef)
+    # Clang reports a deprecated call inside libstdc++ 12's own std::stable_sort. GCC keeps the warning.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
   endif()
 endfunction()
 
