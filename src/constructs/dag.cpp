@@ -44,7 +44,10 @@ namespace {
 
 SPDAG_INLINE void make_ready(dag_state& dag, vertex_task& ready) noexcept {
   if (SPDAG_LIKELY(this_worker().finish == &dag.scope)) {
-    worker::here().push_and_serve(ready);
+    worker& self = worker::here();
+    // A thief may have made this task in the memory of one that it seized here, and the deque compares addresses.
+    if (SPDAG_UNLIKELY(self.is_raised())) self.reconcile();
+    self.push_and_serve(ready);
   } else {
     dag.scope.post(ready);
   }

@@ -17,11 +17,11 @@ finish_scope& finish_for_async(const worker* self) {
 }
 
 /// Merges the bundles of `share` that nobody has taken into one, newest task first.
-loose_task* gather(worker& self, stake& share) noexcept {
-  loose_task* all = self.reclaim_bundle(share);
+loose_task* gather(worker& holder, stake& share) noexcept {
+  loose_task* all = holder.reclaim_bundle(share);
   for (task* oldest = all; oldest != nullptr;) {
     while (oldest->below != nullptr) oldest = oldest->below;
-    loose_task* next = self.reclaim_bundle(share);
+    loose_task* next = holder.reclaim_bundle(share);
     if (next != nullptr) signal_place(next->ticket);  // Never the last: `all` has a ticket.
     oldest = oldest->below = next;
   }
@@ -35,9 +35,8 @@ void yield_to_asyncs(worker& self, finish_scope& scope) noexcept {
   producer.async_bytes = 0;
   if (!self.try_reserve_stack()) return;
   self.promote_all();
-  const bool is_direct = self.finish == &scope;
-  if (!is_direct && &scope.shared.get().owner != &self) return;
-  loose_task* bundle = gather(self, is_direct ? self.base() : scope.shared.get().own);
+  shared_finish& shared = scope.shared.get();
+  loose_task* bundle = self.finish == &scope ? gather(self, self.base()) : gather(shared.owner, shared.own);
   if (bundle == nullptr) return;
   const std::size_t helpers = self.current_level().helpers;
   self.yield_to(*bundle, scope);

@@ -33,10 +33,18 @@ void latch::set() noexcept {
   }
 }
 
-void latch::wait(worker& self) noexcept {
+bool latch::wait(worker& self) noexcept {
   void* unset = nullptr;
   if (state_ == unset && state_.compare_exchange_strong(unset, &self.running())) self.suspend();
+  if (state_ != this) return false;
   sanitizer::acquire(this);
+  return true;
+}
+
+fiber* latch::interrupt(const level& at) noexcept {
+  void* waiter = state_;
+  if (waiter == nullptr || waiter == this || static_cast<fiber*>(waiter)->home != &at) return nullptr;
+  return state_.compare_exchange_strong(waiter, nullptr) ? static_cast<fiber*>(waiter) : nullptr;
 }
 
 level::level(worker& its_worker, const job* its_bound) noexcept

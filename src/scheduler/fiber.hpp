@@ -61,8 +61,10 @@ class latch {
  public:
   /// The latch may be destroyed as soon as this has begun to take effect.
   void set() noexcept;
-  /// A join: it needs no spare stack, and just blocks the worker if there is none.
-  void wait(worker& self) noexcept;
+  /// A join: it needs no spare stack, and just blocks the worker if there is none. False if it was interrupted.
+  bool wait(worker& self) noexcept;
+  /// On the waiter's thread: takes the waiting fiber off the latch, if there is one and it belongs to `at`.
+  fiber* interrupt(const level& at) noexcept;
 
  private:
   std::atomic<void*> state_{nullptr};  // Null, the waiting fiber, or `this` once set.

@@ -47,7 +47,15 @@ void finish_scope::close_slowly(worker& self) noexcept {
   shared_finish& state = shared.get();
   if (self.exceptions_in_flight() == 0) region::lift(state.shielded);
   drain_all(self, state.own);
-  if (!signal_place(state.own.vertex)) state.ended.wait(self);
+  for (bool ended = signal_place(state.own.vertex); !ended && !state.ended.wait(self);) {
+    // A task has been posted, and there is no other stack to run it on.
+    loose_task* posted = self.reclaim_bundle(state.own);
+    if (posted == nullptr) continue;
+    state.own.vertex = posted->ticket;
+    self.set_top(posted);
+    drain_all(self, state.own);
+    ended = signal_place(state.own.vertex);
+  }
   self.set_base(state.outer);
   shared.destroy();
 }

@@ -126,7 +126,7 @@ bool worker::reclaim_marker(finish_scope& scope) noexcept {
 }
 
 loose_task* worker::reclaim_bundle(stake& share) noexcept {
-  const auto guard = lock_own();
+  const std::lock_guard guard(lock_);
   if (share.bundles == 0) return nullptr;
   task* bundle = public_.find(public_list::end::newest, [&](const task& entry) {
     return entry.home == &share && entry.type->kind == task_kind::loose;
@@ -136,11 +136,8 @@ loose_task* worker::reclaim_bundle(stake& share) noexcept {
 }
 
 void worker::publish(task& added, stake& home) noexcept {
-  {
-    const std::lock_guard guard(lock_);
-    public_.add(added, home);
-  }
-  sleeper_.bed.unpark();  // It may be blocked without having enrolled, for want of a stack.
+  const std::lock_guard guard(lock_);
+  public_.add(added, home);
 }
 
 task* worker::next_loose_slowly(finish_scope& scope) noexcept {

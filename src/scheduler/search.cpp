@@ -41,7 +41,8 @@ class search {
     for (time_point start = now_;; now_ = clock::now()) {
       if (fiber* woken = self_.take_woken()) return {woken, {}};
       if (needs_stack && !self_.try_reserve_stack()) {
-        stand_aside(now_ + stack_retry);
+        if (fiber* joiner = joiner_with_work()) return {joiner, {}};
+        sees_work() ? stand_aside(now_ + stack_retry) : sleep();
         continue;
       }
       if (const taken_task found = find_task()) return {nullptr, found};
@@ -67,6 +68,19 @@ class search {
   void stand_aside(time_point until) noexcept {
     set_searching(false);
     self_.sleeper_.bed.park(until);
+  }
+
+  /// A fiber that waits at a finish, for a task that it could run on its own stack.
+  fiber* joiner_with_work() const noexcept {
+    fiber* joiner = nullptr;
+    const std::lock_guard guard(self_.lock_);
+    self_.public_.find(public_list::end::newest, [&](const task& entry) {
+      if (entry.type->kind != task_kind::loose) return false;
+      shared_finish& shared = entry.home->finish->shared.get();
+      if (entry.home == &shared.own) joiner = shared.ended.interrupt(*self_.level_);
+      return joiner != nullptr;
+    });
+    return joiner;
   }
 
   taken_task find_task() noexcept {
@@ -160,6 +174,7 @@ class search {
   }
 
   void sleep() noexcept {
+    set_searching(true);
     const auto alert_owners = [this] {
       for (std::size_t i = 0; i < core_.seats.size(); ++i) {
         worker& other = core_.seats[i];

@@ -52,7 +52,7 @@ class worker : public worker_state {
   bool reclaim(task& branch) noexcept;
   /// Pops the marker of `scope`. False if it has been promoted.
   bool reclaim_marker(finish_scope& scope) noexcept;
-  /// Takes one of the bundles of `share` off the public list.
+  /// Takes one of the bundles of `share` off the public list. From any thread.
   loose_task* reclaim_bundle(stake& share) noexcept;
   /// From any thread.
   void publish(task& added, stake& home) noexcept;
