@@ -14,6 +14,7 @@
 #include <mutex>
 #include <new>
 #include <spdag/detail/pool_queue.hpp>
+#include <spdag/detail/thread_env.hpp>
 #include <utility>
 
 #include "platform/barrier.hpp"
@@ -172,16 +173,14 @@ class block_queue : public queue_end {
   std::size_t header_size() const noexcept { return (sizeof(block) + alignment() - 1) & ~(alignment() - 1); }
 
   block* make_block(std::uint64_t base, block* previous) const {
-    const std::size_t size = header_size() + block_length_ * slots_.size;
-    const bool plain = alignment() <= __STDCPP_DEFAULT_NEW_ALIGNMENT__;
-    return ::new (plain ? ::operator new(size) : ::operator new(size, std::align_val_t{alignment()}))
-        block(base, previous);
+    void* memory = thread_env::allocate(header_size() + block_length_ * slots_.size, alignment());
+    if (memory == nullptr) throw std::bad_alloc();
+    return ::new (memory) block(base, previous);
   }
 
   void free_block(block* spent) const noexcept {
     spent->~block();
-    const bool plain = alignment() <= __STDCPP_DEFAULT_NEW_ALIGNMENT__;
-    plain ? ::operator delete(spent) : ::operator delete(spent, std::align_val_t{alignment()});
+    thread_env::deallocate(spent, alignment());
   }
 
   void* slot(const block& holder, std::uint64_t index) const noexcept {

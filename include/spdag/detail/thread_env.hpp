@@ -37,6 +37,7 @@ struct thread_env {
     return ::operator new(size, std::align_val_t{alignment}, std::nothrow);
   }
   static void deallocate(void* memory, std::size_t alignment) noexcept {
+    // Not a conditional expression, of which Clang 19 would evaluate both calls.
     if (alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__) return ::operator delete(memory);
     ::operator delete(memory, std::align_val_t{alignment});
   }
