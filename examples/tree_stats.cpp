@@ -43,7 +43,7 @@ struct counts {
 };
 
 struct task {
-  std::string directory;           // Ends in a slash; empty for the working directory.
+  std::string directory;           // Ends in a slash.
   std::vector<std::string> files;  // The files to read; if none, the directory is to be listed.
 };
 
@@ -76,13 +76,13 @@ class descriptor {
 // Goes in steps, since a path may be longer than the kernel takes at once.
 descriptor open_directory(std::string_view path, int access) {
   descriptor reached;
-  while (!path.empty()) {
+  do {
     const std::size_t step = path.rfind('/', PATH_MAX - 2) + 1;
     if (step == 0) throw std::system_error(ENAMETOOLONG, std::generic_category());
     reached =
         descriptor(reached, std::string(path.substr(0, step)), O_DIRECTORY | (step == path.size() ? access : O_PATH));
     path.remove_prefix(step);
-  }
+  } while (!path.empty());
   return reached;
 }
 
@@ -182,7 +182,8 @@ counts count_tree(const std::string& root) {
     if (type == DT_DIR) {
       first.directory = root.back() == '/' ? root : root + '/';
     } else if (type == DT_REG) {
-      first.files = {root};
+      const std::size_t name = root.rfind('/') + 1;
+      first = {name == 0 ? "./" : root.substr(0, name), {root.substr(name)}};
     } else {
       if (type == DT_LNK)
         console.complain(root, "a symbolic link; end it with a slash to count the directory it names");
@@ -203,7 +204,7 @@ void print_row(const counts& row, const std::string& name) {
 int program(const example::arguments& given) {
   if (given.empty()) throw example::bad_argument("no directory given");
   for (const std::string& root : given) {
-    if (root[0] == '-') throw example::bad_argument("unknown option '" + root + "'; for a directory, write ./" + root);
+    if (root[0] == '-') throw example::bad_argument("unknown option '" + root + "'; for a directory, put ./ before it");
   }
 
   std::vector<counts> rows;

@@ -56,6 +56,7 @@ expect 0 "$header$row\$" with_few_descriptors env SPDAG_WORKERS=64 "$program" tr
 
 expect 0 ' 9 +9 +36  tree/odd/.* 1 +2 +18  tree/text.* 0 +0 +0  tree/fifo.* 10 +11 +54  total$' \
   "$program" tree/odd/ tree/text tree/fifo
+expect 0 ' 1 +2 +18  text$' env -C tree "$program" text
 expect 0 'a symbolic link.* 0 +0 +0  tree/directory_link$' "$program" tree/directory_link
 expect 0 ' 1 +1 +12  tree/directory_link/$' "$program" tree/directory_link/
 expect 1 "'no\?such': No such file or directory.* 1 +1 +12  total$" "$program" $'no\nsuch' outside
