@@ -42,6 +42,8 @@ foreach(source IN LISTS test_sources)
   target_sources(${target} PRIVATE ${source})
 endforeach()
 
+add_subdirectory(misuse)
+
 add_test(NAME embedding/AddsOnlyTheLibrary
   COMMAND ${CMAKE_COMMAND} -S ${CMAKE_CURRENT_SOURCE_DIR}/embedding -B ${CMAKE_CURRENT_BINARY_DIR}/embedding
     -G ${CMAKE_GENERATOR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DBoost_DIR=${Boost_DIR}
