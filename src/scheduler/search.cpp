@@ -15,8 +15,10 @@ namespace {
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 
-constexpr auto worthwhile_work = 2us;  // Less than this does not repay the owner for sharing it.
-constexpr auto longest_pause = 32us;   // Between two requests of a thief that gains nothing by them.
+// Sharing costs the owner about as much as the request costs the thief, which varies tenfold between machines. Work is
+// worthwhile if it lasts for several requests, within these bounds.
+constexpr std::chrono::nanoseconds least_worthwhile = 2us, always_worthwhile = 12us;
+constexpr auto longest_pause = 100us;  // Between two requests of a thief that gains nothing by them.
 constexpr auto polite_after = 20us;    // From then on a searcher lets other threads have its processor.
 constexpr auto stack_retry = 1ms;
 constexpr unsigned picks_per_table = 4096;
@@ -86,13 +88,18 @@ class search {
   taken_task find_task() noexcept {
     if (const taken_task own = take_from(self_, public_list::end::newest)) return own;
     set_searching(true);
+    const bool asks = may_ask();
+    if (std::exchange(has_looked_, true) && !asks) return {};
     const std::size_t seats = core_.seats.size();
     for (std::size_t attempt = 1; attempt < seats; ++attempt) {
       worker& victim = pick_victim(seats);
       taken_task stolen = take_from(victim, public_list::end::oldest);
-      if (!stolen && may_ask() && victim.top.load() != nullptr) {
+      if (!stolen && asks && victim.top.load() != nullptr) {
+        const time_point asked = clock::now();
         ask(victim);
         stolen = take_from(victim, public_list::end::oldest);
+        manners_.worthwhile =
+            std::clamp<std::chrono::nanoseconds>(4 * (clock::now() - asked), least_worthwhile, always_worthwhile);
       }
       if (!stolen) continue;
       self_.steals.add();
@@ -126,10 +133,10 @@ class search {
   }
 
   /// Even a look at a deque costs its owner a cache miss. A thief whose last request gained it little therefore waits
-  /// longer and longer, which lets a run of short loops go on at serial speed.
+  /// longer and longer, which lets a run of short loops go on undisturbed.
   bool may_ask() noexcept {
     if (std::exchange(manners_.has_asked, false)) {
-      manners_.pause = manners_.gained >= worthwhile_work
+      manners_.pause = manners_.gained >= manners_.worthwhile
                            ? 0ns
                            : std::clamp<std::chrono::nanoseconds>(2 * manners_.pause, 500ns, longest_pause);
       manners_.next_request = now_ + manners_.pause;
@@ -199,6 +206,7 @@ class search {
   worker::manners& manners_;
   time_point now_ = clock::now();
   bool searching_ = false;
+  bool has_looked_ = false;
 };
 
 worker::choice worker::choose(bool needs_stack) noexcept {

@@ -123,7 +123,8 @@ class worker : public worker_state {
   struct manners {
     time_point left_search{};
     time_point next_request{};
-    std::chrono::nanoseconds gained{};  ///< Time spent working since the last request.
+    std::chrono::nanoseconds gained{};      ///< Time spent working since the last request.
+    std::chrono::nanoseconds worthwhile{};  ///< What would have repaid that request.
     std::chrono::nanoseconds pause{};
     bool has_asked = false;
     unsigned picks = 0;
