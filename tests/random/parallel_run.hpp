@@ -3,20 +3,25 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <numeric>
 #include <spdag/spdag.hpp>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "random/errands.hpp"
+#include "random/future_steps.hpp"
+#include "random/isolation_check.hpp"
 #include "random/program.hpp"
 #include "random/serial_run.hpp"
+#include "random/sync_steps.hpp"
 #include "random/value.hpp"
 #include "support/counted.hpp"
 #include "support/errors.hpp"
@@ -25,12 +30,13 @@ namespace random_programs {
 
 class parallel_run {
  public:
-  parallel_run(const program& subject, spdag::scheduler& scheduler)
-      : program_(subject), scheduler_(scheduler), starts_(subject.size()) {}
+  parallel_run(const program& subject, const serial_run& oracle, spdag::scheduler& scheduler)
+      : program_(subject), oracle_(oracle), scheduler_(scheduler), starts_(subject.size()), scopes_(subject.size()) {}
 
   /// Throws support::failure if the program fails.
   value operator()() {
-    return scheduler_.run([this] { return evaluate(program_.root(), {}); });
+    const job_body whole = [this] { return parcel{evaluate(program_.root(), {})}; };
+    return (program_.root().variant % 7 < 2 ? scheduler_.submit(whole).get() : scheduler_.run(whole)).content;
   }
 
   /// How often each step began.
@@ -43,16 +49,37 @@ class parallel_run {
   /// What a step inherits from those around it.
   struct context {
     std::atomic<std::uint64_t>* finish_sum = nullptr;
+    const step* isolate = nullptr;  ///< The outermost.
+    bool confined = false;
+    bool may_be_cancelled = false;
+  };
+
+  struct scope {
+    spdag::cancellation source;
+    std::atomic<bool> noticed{false};
   };
 
   static value product(const values& parts) {
     return std::accumulate(parts.begin(), parts.end(), value(), std::multiplies<>());
   }
 
-  void note_start(const step& self) { ++starts_[static_cast<std::size_t>(self.id)]; }
+  void note_start(const step& self) { ++starts_[self.index()]; }
+
+  static bool is_dag(const step& self) {
+    return self.what() == kind::spawn || self.what() == kind::chain || self.what() == kind::moved;
+  }
+
+  tasks tasks_of(const step& self, context around) {
+    tasks made;
+    for (const step& child : self.children) {
+      made.emplace_back([this, &child, around, held = support::counted()] { return evaluate(child, around); });
+    }
+    return made;
+  }
 
   value evaluate(const step& self, context around) {
     note_start(self);
+    const isolation_check check(around.isolate);
     const value own = value::of(static_cast<std::uint64_t>(self.id));
     switch (self.what()) {
       case kind::leaf:
@@ -63,13 +90,13 @@ class parallel_run {
       case kind::fail:
         throw support::failure{self.id};
       case kind::handler:
-        return handler(self, own);
+        return handler(self, around, own);
       case kind::sequence:
         return sequence(self, around);
       case kind::fork_join:
         return fork_join(self, around);
       case kind::finish:
-        return finish(self);
+        return finish(self, around);
       case kind::async:
         spdag::async([this, &self, around, held = support::counted()] {
           // Needs no pair: the finish orders this before the load.
@@ -88,9 +115,39 @@ class parallel_run {
         return pool(self, around);
       case kind::spawn:
       case kind::chain:
-        return dag(self);
+      case kind::moved: {
+        value result;
+        spdag::dag::run(root_of(self, around, result), policy_of(self));
+        return result;
+      }
       case kind::run:
-        return scheduler_.run([&] { return sequence(self, {}); });
+        around.confined = true;
+        return scheduler_.run([&] { return sequence(self, around); });
+      case kind::isolate:
+        return isolate(self, around);
+      case kind::submit:
+      case kind::then:
+      case kind::when_all:
+      case kind::submitted_dag:
+        return submit(self, self.what(), around);
+      case kind::event:
+        return through_event(tasks_of(self, around), order_of(self, around));
+      case kind::promise:
+        return through_promise(tasks_of(self, around), order_of(self, around), self.variant / 2);
+      case kind::permit:
+        return through_permit(tasks_of(self, around), order_of(self, around));
+      case kind::mutex:
+        return product(under_mutex(tasks_of(self, around), self.variant));
+      case kind::semaphore:
+        return product(under_semaphore(tasks_of(self, around), self.variant));
+      case kind::cancellable:
+        return cancellable(self, around, own);
+      case kind::request:
+        request(self);
+        return own;
+      case kind::withdraw:
+        withdraw(self, around);
+        return own;
     }
     return own;
   }
@@ -101,15 +158,93 @@ class parallel_run {
     return result;
   }
 
-  value handler(const step& self, value fallback) {
+  void expect_allowed(const step& self, const support::failure& caught) const {
+    EXPECT_TRUE(oracle_.inside(self).may_throw(caught.id)) << "step " << self.id << " caught that of " << caught.id;
+  }
+
+  /// What returns has done all its work, cancelled or not.
+  void expect_complete(const step& self, value result) const {
+    EXPECT_TRUE(oracle_.inside(self).failures.empty()) << "a failure was lost in step " << self.id;
+    EXPECT_EQ(result.digest(), oracle_.inside(self).result.digest()) << "in step " << self.id;
+  }
+
+  value handler(const step& self, context around, value fallback) {
     try {
-      return sequence(self, {});
+      return sequence(self, around);
     } catch (const support::failure& caught) {
-      const auto lets_out = [&](const step& child) { return run_serially(child).may_throw(caught.id); };
-      EXPECT_TRUE(std::any_of(self.children.begin(), self.children.end(), lets_out))
-          << "handler " << self.id << " caught the failure of step " << caught.id;
+      expect_allowed(self, caught);
       return fallback;
     }
+  }
+
+  value cancellable(const step& self, context around, value fallback) {
+    const bool is_requested = oracle_.may_be_cancelled(self);
+    around.may_be_cancelled = around.may_be_cancelled || is_requested;
+    scope& own = scopes_[self.index()];
+    value result;
+    bool returned = false;
+    try {
+      const bool completed = spdag::cancellable(own.source, [&] {
+        result = sequence(self, around);
+        returned = true;
+      });
+      EXPECT_TRUE(completed ? returned && !own.noticed : is_requested) << "step " << self.id << " gave " << completed;
+      if (returned) expect_complete(self, result);
+    } catch (const support::failure& caught) {
+      if (!is_requested) throw;
+      expect_allowed(self, caught);
+    }
+    return is_requested ? fallback : result;
+  }
+
+  void request(const step& self) {
+    scope& target = scopes_[static_cast<std::size_t>(self.target)];
+    target.source.request();
+    if (self.variant % 2 == 0) return;
+    EXPECT_TRUE(spdag::cancellation_requested()) << "in step " << self.id;
+    target.noticed = true;
+  }
+
+  /// Half of the outermost isolates hold one OS lock.
+  value isolate(const step& self, context around) {
+    std::unique_lock guard(os_lock_, std::defer_lock);
+    if (around.isolate == nullptr) {
+      around.isolate = &self;
+      if (self.variant % 2 == 0) guard.lock();
+    }
+    around.confined = true;
+    return spdag::isolate([&] { return sequence(self, around); });
+  }
+
+  value submit(const step& self, kind form, context around) {
+    const bool cancel = self.what() == kind::withdraw;
+    const unsigned variant = self.variant / 4;
+    if (form == kind::submit) return collect(submit_together(tasks_of(self, around)), cancel, variant).content;
+    if (form == kind::then) return collect(submit_in_turn(tasks_of(self, around), variant), cancel, variant).content;
+    value result;
+    if (form == kind::when_all) {
+      for (const parcel& each : collect(submit_each(tasks_of(self, around)), cancel, variant)) {
+        result = result * each.content;
+      }
+    } else {
+      collect(spdag::dag::submit(root_of(self, around, result), policy_of(self)), cancel, variant);
+    }
+    return result;
+  }
+
+  void withdraw(const step& self, context around) {
+    around.may_be_cancelled = true;
+    const kind form = std::array{kind::submit, kind::then, kind::when_all, kind::submitted_dag}[self.variant % 4];
+    try {
+      expect_complete(self, submit(self, form, around));
+    } catch (const support::failure& caught) {
+      expect_allowed(self, caught);
+    } catch (const spdag::cancelled&) {  // The cancel came in time.
+    }
+  }
+
+  static first_task order_of(const step& self, context around) {
+    return around.may_be_cancelled || self.variant % 2 == 0 ? first_task::sender : first_task::receiver;
   }
 
   value fork_join(const step& self, context around) {
@@ -124,9 +259,10 @@ class parallel_run {
     return a * b * c * d;
   }
 
-  value finish(const step& self) {
+  value finish(const step& self, context around) {
     std::atomic<std::uint64_t> sum{0};
-    const value body = spdag::finish([&] { return sequence(self, {&sum}); });
+    around.finish_sum = &sum;
+    const value body = spdag::finish([&] { return sequence(self, around); });
     return body * value::of(sum.load(std::memory_order_relaxed));  // Needs no pair: every async has ended.
   }
 
@@ -149,58 +285,81 @@ class parallel_run {
 
   /// The children form a heap, in which each task enqueues its two successors.
   value pool(const step& self, context around) {
-    const auto visit = [&, held = support::counted()](spdag::task_pool<std::size_t>& tasks, std::size_t i) {
-      if (2 * i + 1 < self.children.size()) tasks.enq(2 * i + 1);
+    const auto visit = [&, held = support::counted()](spdag::task_pool<std::size_t>& queue, std::size_t i) {
+      if (2 * i + 1 < self.children.size()) queue.enq(2 * i + 1);
       const value result = evaluate(self.children[i], around);
-      if (2 * i + 2 < self.children.size()) tasks.enq(2 * i + 2);
+      if (2 * i + 2 < self.children.size()) queue.enq(2 * i + 2);
       return result.digest();
     };
     const auto order = self.variant % 2 == 0 ? spdag::task_order::newest_first : spdag::task_order::oldest_first;
     return value::of(spdag::execute_tasks(self.variant / 2 % 4, visit, std::size_t{0}, order));
   }
 
-  value dag(const step& self) {
+  static spdag::dag::incounter_policy policy_of(const step& self) {
     using policy = spdag::dag::incounter_policy;
     const std::array policies{policy(), policy::dynamic(1), policy::dynamic(0.3), policy::fixed(2),
                               policy::fetch_add()};
-    value result;
-    spdag::dag::run([&](vertex& root) { compose(root, self, result); }, policies[self.variant % policies.size()]);
-    return result;
+    return policies[self.variant % policies.size()];
   }
 
-  /// Makes vertices for the children of a spawn or a chain, and one more that writes their product to `out`.
-  void compose(vertex& from, const step& self, value& out) {
+  std::function<void(vertex&)> root_of(const step& self, context around, value& out) {
+    return [this, &self, around, &out, held = support::counted()](vertex& root) { extend(root, self, around, out); };
+  }
+
+  void extend(vertex& from, const step& self, context around, value& out) {
+    if (self.what() != kind::moved) return compose(from, self, around, out);
+    const auto away = std::make_shared<vertex>(std::move(from));
+    const auto resume = [this, away, &self, around, &out] { compose(*away, self, around, out); };
+    if (around.confined || self.variant % 3 == 0) {
+      errands_.on_new_thread(resume);
+    } else {
+      errands_.as_new_job(resume);
+    }
+  }
+
+  /// Makes vertices for the children of a step, and one more that writes their product to `out`.
+  void compose(vertex& from, const step& self, context around, value& out) {
     auto parts = std::make_unique<values>(self.children.size());
-    const auto first = [this, &self, &slots = *parts](vertex& v) { split(v, self, slots, 0, slots.size()); };
+    const auto first = [this, &self, around, &slots = *parts](vertex& v) {
+      split(v, self, around, slots, 0, slots.size());
+    };
     from.chain(first, [&out, parts = std::move(parts), held = support::counted()](vertex&) { out = product(*parts); });
   }
 
-  void split(vertex& from, const step& self, values& slots, std::size_t first, std::size_t last) {
-    if (last - first == 1) {
-      const step& child = self.children[first];
-      if (child.what() == kind::spawn || child.what() == kind::chain) {
-        note_start(child);
-        compose(from, child, slots[first]);
-      } else {
-        slots[first] = evaluate(child, {});
-      }
-      return;
+  void fill(vertex& from, const step& self, context around, value& out) {
+    if (is_dag(self)) {
+      note_start(self);
+      extend(from, self, around, out);
+    } else if (self.what() == kind::fail && self.variant % 2 == 0) {
+      note_start(self);
+      from.fail(std::make_exception_ptr(support::failure{self.id}));
+    } else {
+      out = evaluate(self, around);
     }
+  }
+
+  void split(vertex& from, const step& self, context around, values& slots, std::size_t first, std::size_t last) {
+    if (last - first == 1) return fill(from, self.children[first], around, slots[first]);
     const auto part = [&](std::size_t low, std::size_t high) {
-      return
-          [this, &self, &slots, low, high, held = support::counted()](vertex& v) { split(v, self, slots, low, high); };
+      return [this, &self, around, &slots, low, high, held = support::counted()](vertex& v) {
+        split(v, self, around, slots, low, high);
+      };
     };
     const std::size_t middle = first + 1 + self.variant % (last - first - 1);
-    if (self.what() == kind::spawn) {
-      from.spawn(part(first, middle), part(middle, last));
-    } else {
+    if (self.what() == kind::chain) {
       from.chain(part(first, middle), part(middle, last));
+    } else {
+      from.spawn(part(first, middle), part(middle, last));
     }
   }
 
   const program& program_;
+  const serial_run& oracle_;
   spdag::scheduler& scheduler_;
   std::vector<int> starts_;
+  std::vector<scope> scopes_;
+  std::mutex os_lock_;
+  errands errands_;
 };
 
 }  // namespace random_programs

@@ -1,10 +1,18 @@
-// Random programs give their serial result. GoogleTest's --gtest_shuffle with --gtest_repeat tries further seeds, and
-// --gtest_random_seed brings a batch of them back.
-#include <algorithm>
+// Random programs give their serial result. SPDAG_SEED chooses another batch; scripts/soak.sh tries one after another.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdlib>
+#include <iostream>
+#include <random>
 #include <set>
+#include <string>
 #include <thread>
 #include <vector>
 
+#include "random/delays.hpp"
 #include "random/parallel_run.hpp"
 #include "random/program.hpp"
 #include "random/serial_run.hpp"
@@ -14,53 +22,100 @@
 namespace random_programs {
 namespace {
 
-constexpr unsigned batch = support::scaled(300);
+constexpr unsigned batch = support::scaled(100);
+
+unsigned batch_seed() {
+  const char* text = std::getenv("SPDAG_SEED");
+  return text != nullptr ? static_cast<unsigned>(std::stoul(text)) : 0;
+}
 
 program program_of(unsigned seed, unsigned features) {
-  return {seed, std::array{5U, 30U, 200U, 1500U}[seed % 4], features};
+  return {seed, std::array{5U, 12U, 30U, 200U, 800U}[seed % 5], features};
 }
 
 void check(spdag::scheduler& scheduler, unsigned seed, unsigned features) {
-  SCOPED_TRACE(testing::Message() << "seed " << seed);
   const program subject = program_of(seed, features);
-  const outcome expected = run_serially(subject.root());
-  parallel_run run(subject, scheduler);
+  const serial_run oracle(subject);
+  const outcome& expected = oracle.whole();
+  parallel_run run(subject, oracle, scheduler);
+  seed_delays(seed);
   try {
-    EXPECT_EQ(run().digest(), expected.result.digest()) << subject.root();
-    EXPECT_TRUE(expected.failures.empty()) << "a failure was lost in " << subject.root();
+    EXPECT_EQ(run().digest(), expected.result.digest());
+    EXPECT_TRUE(expected.failures.empty()) << "a failure was lost";
   } catch (const support::failure& caught) {
-    EXPECT_TRUE(expected.may_throw(caught.id)) << "the failure of step " << caught.id << " left " << subject.root();
+    EXPECT_TRUE(expected.may_throw(caught.id)) << "the failure of step " << caught.id << " came out";
+  } catch (const std::exception& error) {
+    ADD_FAILURE() << "the program threw " << error.what();
   }
-  const auto [fewest, most] = std::minmax_element(run.starts().begin(), run.starts().end());
-  EXPECT_EQ(*most, 1) << "step " << most - run.starts().begin() << " ran again";
-  EXPECT_TRUE(*fewest == 1 || (features & failures) != 0) << "step " << fewest - run.starts().begin() << " did not run";
+  for (std::size_t i = 0; i < subject.size(); ++i) {
+    const int starts = run.starts()[i];
+    if (starts == 1 || (starts == 0 && !oracle.must_start(i))) continue;
+    ADD_FAILURE() << "step " << i << " started " << starts << " times";
+    break;
+  }
+  EXPECT_FALSE(testing::Test::HasFailure()) << "in or beside program " << seed << ": " << subject.root();
 }
 
-/// Checks every `stride`-th program of the batch, from number `first`.
-void check_batch(spdag::scheduler& scheduler, unsigned features, unsigned first = 0, unsigned stride = 1) {
-  const int shuffle_seed = GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0;
-  for (unsigned i = first; i < batch && !testing::Test::HasFailure(); i += stride) {
-    check(scheduler, static_cast<unsigned>(shuffle_seed) * batch + i, features);
+/// Shares the batch among `callers` threads, on a new scheduler, and then looks for leaks.
+void check_batch(const spdag::options& settings, unsigned features, unsigned callers = 1) {
+  const long live_before = support::counted::live();
+  const unsigned first_seed = batch_seed() * batch;
+  {
+    spdag::scheduler scheduler(settings);
+    std::vector<std::thread> threads;
+    threads.reserve(callers);
+    for (unsigned first = 0; first < callers; ++first) {
+      threads.emplace_back([&, first] {
+        for (unsigned i = first; i < batch && !testing::Test::HasFailure(); i += callers) {
+          check(scheduler, first_seed + i, features);
+        }
+      });
+    }
+    for (std::thread& each : threads) each.join();
   }
+  EXPECT_EQ(support::counted::live(), live_before) << "a callable, result or exception leaked";
 }
 
-SPDAG_SUITE(random_program);
+class random_program : public testing::TestWithParam<unsigned> {
+ protected:
+  static spdag::options settings() {
+    spdag::options made;
+    made.workers = GetParam();
+    return made;
+  }
+};
 
-TEST_P(random_program, gives_its_serial_result) { check_batch(scheduler(), constructs); }
+INSTANTIATE_TEST_SUITE_P(workers, random_program, testing::ValuesIn(support::worker_counts),
+                         testing::PrintToStringParamName());
 
-TEST_P(random_program, gives_its_serial_result_with_delays) { check_batch(scheduler(), constructs | delays, 0, 3); }
+TEST_P(random_program, gives_its_serial_result) { check_batch(settings(), forks); }
 
-TEST_P(random_program, fails_and_recovers_as_it_does_serially) { check_batch(scheduler(), constructs | failures); }
+TEST_P(random_program, gives_its_serial_result_with_waits) { check_batch(settings(), forks | waits | delays); }
+
+TEST_P(random_program, fails_and_recovers_as_it_does_serially) { check_batch(settings(), forks | waits | failures); }
+
+TEST_P(random_program, is_never_cancelled_silently) { check_batch(settings(), forks | waits | cancels); }
 
 TEST_P(random_program, is_undisturbed_by_other_callers_on_workers_that_sleep_at_once) {
-  spdag::options options;
-  options.workers = workers();
-  options.spin = {};
-  spdag::scheduler shared(options);
-  std::vector<std::thread> callers;
-  for (unsigned i = 0; i < 3; ++i)
-    callers.emplace_back([&, i] { check_batch(shared, constructs | failures | delays, i, 3); });
-  for (std::thread& caller : callers) caller.join();
+  spdag::options sleepy = settings();
+  sleepy.spin = {};
+  check_batch(sleepy, everything, 3);
+}
+
+// scripts/soak.sh runs this test, and reads what it prints.
+TEST(random_batch, gives_its_serial_results_with_random_settings) {
+  using std::chrono::microseconds;
+  std::mt19937 random(batch_seed());
+  spdag::options settings;
+  settings.workers = std::array{1U, 2U, 2U, 3U, 4U, 8U}[random() % 6];
+  const microseconds longest = settings.workers <= 2 ? microseconds::max() : microseconds(1000);
+  settings.spin = std::array{microseconds(0), microseconds(5), microseconds(50), settings.spin, longest}[random() % 5];
+  const unsigned callers = std::array{1U, 1U, 2U, 4U}[random() % 4];
+  const unsigned features = random() % 2 == 0 ? everything : forks | static_cast<unsigned>(random() & everything);
+  std::cout << "programs " << batch << ", workers " << settings.workers << ", spin " << settings.spin.count()
+            << " us, callers " << callers << ", features " << features << '\n'
+            << std::flush;
+  check_batch(settings, features, callers);
 }
 
 void collect_kinds(const step& self, std::set<kind>& seen) {
@@ -71,14 +126,14 @@ void collect_kinds(const step& self, std::set<kind>& seen) {
 TEST(random_batch, has_every_kind_of_step_and_programs_that_fail_and_that_return) {
   std::set<kind> seen;
   unsigned failing = 0;
-  for (unsigned seed = 0; seed < batch; ++seed) {
-    const program subject = program_of(seed, constructs | failures | delays);
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    const program subject = program_of(seed, everything);
     collect_kinds(subject.root(), seen);
-    failing += run_serially(subject.root()).failures.empty() ? 0U : 1U;
+    failing += serial_run(subject).whole().failures.empty() ? 0U : 1U;
   }
   EXPECT_EQ(seen.size(), kinds.size());
-  EXPECT_GT(failing, batch / 10);
-  EXPECT_LT(failing, batch - batch / 10);
+  EXPECT_GE(failing, 10U);
+  EXPECT_LE(failing, 90U);
 }
 
 }  // namespace
