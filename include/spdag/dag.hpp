@@ -4,6 +4,7 @@
 #include <spdag/dag/incounter_policy.hpp>
 #include <spdag/detail/block.hpp>
 #include <spdag/errors.hpp>
+#include <spdag/future.hpp>
 
 namespace spdag {
 inline namespace v1 {
@@ -37,6 +38,7 @@ using body_ptr = std::unique_ptr<vertex_task, body_deleter>;
 
 SPDAG_API void run_vertices(task& first, bool execute);
 SPDAG_API void run_dag(body_ptr root, dag::incounter_policy policy);
+SPDAG_API future<void> submit_dag(body_ptr root, dag::incounter_policy policy);
 
 template <class F>
 struct body_task : vertex_task {
@@ -130,6 +132,13 @@ template <class Body>
 void run(Body&& root, incounter_policy policy = {}) {
   static_assert(std::is_invocable_v<std::decay_t<Body>&, vertex&>, "a body must take a spdag::dag::vertex&");
   detail::run_dag(detail::make_body(std::forward<Body>(root)), policy);
+}
+
+/// The same as a job of the current scheduler. Returns at once, and holds no stack while it waits for moved vertices.
+template <class Body>
+future<void> submit(Body&& root, incounter_policy policy = {}) {
+  static_assert(std::is_invocable_v<std::decay_t<Body>&, vertex&>, "a body must take a spdag::dag::vertex&");
+  return detail::submit_dag(detail::make_body(std::forward<Body>(root)), policy);
 }
 
 }  // namespace dag

@@ -2,6 +2,7 @@
 
 #include <spdag/detail/result.hpp>
 #include <spdag/errors.hpp>
+#include <spdag/future.hpp>
 #include <spdag/options.hpp>
 
 namespace spdag {
@@ -26,13 +27,20 @@ class SPDAG_API scheduler {
   scheduler(const scheduler&) = delete;
   scheduler& operator=(const scheduler&) = delete;
 
-  /// Waits for submitted jobs, then joins its threads.
+  /// Waits for submitted jobs, then joins its threads. Called from one of its own tasks, it returns at once
+  /// and the scheduler goes when its jobs have ended.
   ~scheduler();
 
   /// Calls `f` as a job of this scheduler, on the calling thread, and returns its result or throws its exception.
   template <class F>
   detail::result_t<F&> run(F&& f) {
     return detail::call_through([this](detail::action body) { run_job(body); }, f);
+  }
+
+  /// Has a copy of `f` called as a job of this scheduler, whether or not anyone waits. Returns at once.
+  template <class F>
+  auto submit(F&& f) {
+    return detail::submit_to(this, std::forward<F>(f));
   }
 
   unsigned workers() const;

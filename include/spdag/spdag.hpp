@@ -1,12 +1,17 @@
 // Every construct of spdag. Each also has a header of its own.
 #pragma once
 
+#include <spdag/cancellation.hpp>
 #include <spdag/dag.hpp>
 #include <spdag/errors.hpp>
 #include <spdag/execute_tasks.hpp>
 #include <spdag/finish.hpp>
 #include <spdag/fork_join.hpp>
+#include <spdag/future.hpp>
+#include <spdag/isolate.hpp>
 #include <spdag/options.hpp>
 #include <spdag/parallel_for.hpp>
 #include <spdag/parallel_reduce.hpp>
+#include <spdag/promise.hpp>
 #include <spdag/scheduler.hpp>
+#include <spdag/sync.hpp>

@@ -13,13 +13,13 @@ namespace detail {
 namespace {
 
 struct dag_state {
-  dag_state(core& its_scheduler, dag::incounter_policy policy) noexcept
-      : scheduler(its_scheduler), rules(policy, its_scheduler.settings.workers) {}
+  dag_state(core& its_scheduler, finish_scope& its_scope, dag::incounter_policy policy) noexcept
+      : scheduler(its_scheduler), scope(its_scope), rules(policy, its_scheduler.settings.workers) {}
 
   core& scheduler;
+  finish_scope& scope;
   const incounter_rules rules;
   place keeps_open{};
-  finish_scope scope{async_rule::is_refused};
 };
 
 }  // namespace
@@ -82,6 +82,45 @@ void unpin(join_vertex* join) noexcept {
   }
 }
 
+class whole_dag {
+ public:
+  whole_dag(worker& self, finish_scope& scope, dag::incounter_policy policy)
+      : state_(self.scheduler(), scope, policy), terminal_(state_, self.env) {}
+
+  /// From a task of the scope.
+  void start(worker& self, body_ptr root) noexcept {
+    state_.keeps_open = state_.scope.hold(self);
+    root->where = place::source(terminal_);
+    self.push_and_serve(*root.release());
+  }
+
+ private:
+  dag_state state_;
+  join_vertex terminal_;
+};
+
+/// A dag whose finish is a submitted job's own.
+class submitted_dag final : public future_state<void> {
+ public:
+  submitted_dag(body_ptr root, dag::incounter_policy policy) noexcept : root_(std::move(root)), policy_(policy) {}
+
+ private:
+  void run_body() override {
+    worker& self = worker::here();
+    value.emplace();
+    dag_.emplace(self, *self.finish, policy_).start(self, std::move(root_));
+  }
+
+  void drop_body() noexcept override {
+    root_.reset();
+    dag_.reset();
+  }
+
+  body_ptr root_;
+  dag::incounter_policy policy_;
+  std::optional<whole_dag> dag_;
+};
+
 }  // namespace
 
 // Runs `first` and the vertices that follow it on the deque. Neighbours mostly share their finish vertex, so one pin
@@ -118,17 +157,16 @@ void run_vertices(task& first, bool /*execute*/) {
 void run_dag(body_ptr root, dag::incounter_policy policy) {
   start_construct([&] {
     worker& self = worker::here();
-    dag_state dag(self.scheduler(), policy);
-    join_vertex terminal(dag, self.env);
-    dag.scope.run(self, [&] {
-      dag.keeps_open = dag.scope.hold(self);
-      root->where = place::source(terminal);
-      self.push_and_serve(*root.release());
-    });
-    if (dag.scope.errors.happened()) {
-      throw usage_error("spdag: a vertex was destroyed or assigned over before spawn, chain, signal or fail used it");
-    }
+    finish_scope scope(async_rule::is_refused);
+    whole_dag dag(self, scope, policy);
+    scope.run(self, [&] { dag.start(self, std::move(root)); });
   });
+}
+
+future<void> submit_dag(body_ptr root, dag::incounter_policy policy) {
+  future<void> result = future_access::make<void>(new submitted_dag(std::move(root), policy));
+  future_access::state(result).submit_to(nullptr);
+  return result;
 }
 
 }  // namespace detail

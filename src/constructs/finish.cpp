@@ -36,7 +36,7 @@ void yield_to_asyncs(worker& self, finish_scope& scope) noexcept {
   if (!self.try_reserve_stack()) return;
   self.promote_all();
   shared_finish& shared = scope.shared.get();
-  loose_task* bundle = self.finish == &scope ? gather(self, self.base()) : gather(shared.owner, shared.own);
+  loose_task* bundle = self.finish == &scope ? gather(self, self.base()) : gather(*shared.owner, shared.own);
   if (bundle == nullptr) return;
   const std::size_t helpers = self.current_level().helpers;
   self.yield_to(*bundle, scope);

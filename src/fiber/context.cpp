@@ -17,7 +17,7 @@ execution_context& execution_context::begin(transfer from) noexcept { return arr
 void execution_context::switch_to(execution_context& target, bool for_good) noexcept {
   target_ = &target;
   void* fake_stack = nullptr;
-  const boost::context::detail::fcontext_t registers = target.registers_;
+  boost::context::detail::fcontext_t registers = target.registers_;
   if (sanitizer::checks_addresses()) {
     __sanitizer_start_switch_fiber(for_good ? nullptr : &fake_stack, target.bottom_, target.size_);
   }

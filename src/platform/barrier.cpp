@@ -36,6 +36,7 @@ bool heavy_fence_works() noexcept {
 }
 
 void heavy_fence() noexcept {
+  SPDAG_STEP();
   if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) return;
   // A sandbox has closed round a running scheduler. No processor keeps a store to itself for anywhere near this long.
   std::this_thread::sleep_for(std::chrono::milliseconds(2));

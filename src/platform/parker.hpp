@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/config.hpp>
+
 #include "platform/futex.hpp"
 
 namespace spdag {
@@ -10,11 +12,13 @@ namespace detail {
 class parker {
  public:
   void park(time_point deadline = time_point::max()) noexcept {
+    SPDAG_STEP();
     if (int expected = awake; state_.compare_exchange_strong(expected, parked)) futex_wait(state_, parked, deadline);
     state_.exchange(awake);
   }
 
   void unpark() noexcept {
+    SPDAG_STEP();
     if (state_.exchange(notified) == parked) futex_wake(state_);
   }
 

@@ -26,6 +26,8 @@ std::mutex process_mutex;
 
 std::atomic<unsigned> fork_generation{0};
 
+void on_fork_in_child(void (*reset)()) noexcept { pthread_atfork(nullptr, nullptr, reset); }
+
 std::unique_lock<std::mutex> lock_process() {
   static std::once_flag watching;
   std::call_once(watching, [] {

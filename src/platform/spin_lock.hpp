@@ -14,6 +14,7 @@ namespace detail {
 class spin_lock {
  public:
   void lock() noexcept {
+    SPDAG_STEP();
     while (SPDAG_UNLIKELY(held_.exchange(true, std::memory_order_acquire))) wait();  // Pairs with unlock.
     sanitizer::acquire(this);
   }
@@ -21,6 +22,7 @@ class spin_lock {
   void unlock() noexcept {
     sanitizer::release(this);
     held_.store(false, std::memory_order_release);  // Pairs with lock.
+    SPDAG_STEP();
   }
 
  private:

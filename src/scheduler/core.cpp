@@ -43,12 +43,14 @@ core::core(options requested)
       generation_(fork_generation) {
   if (settings.pin) pinned_cpus_ = machine.spread(allowed_cpus());
   worker& first = seats.occupy();  // Callers look from the start of the table, so the first seat is kept for them.
+  list();
   while (threads_.size() + 1 < settings.workers && try_start_thread()) {
   }
   seat_table::vacate(first);
 }
 
 core::~core() {
+  await_jobs_and_unlist();
   for (const auto& own : threads_) own->stop.set();
   for (const auto& own : threads_) own->thread.join();
 }
@@ -60,9 +62,12 @@ bool core::try_start_thread() noexcept {
     scope_guard forget([this] { threads_.pop_back(); });
     worker& seat = seats.occupy();
     scope_guard leave([&] { seat_table::vacate(seat); });
+    own.seat = &seat;
+    seat.thread_index = index;
     own.thread = std::thread([this, index, &seat, &own] { run_thread(index, seat, own.stop); });
     leave.dismiss();
     forget.dismiss();
+    ++thread_count_;
     return true;
   } catch (const std::exception&) {
     return false;
@@ -85,7 +90,13 @@ void core::run_job(action body, bool is_isolate) {
   worker* caller = worker::current();
   if (caller != nullptr) caller->promote_all();
   const task_context outer = caller != nullptr ? caller->context() : task_context{};
-  const job fresh(outer.its_job, *this, is_isolate);
+  job fresh(outer.its_job, *this, is_isolate);
+  fresh.has_caller = true;
+  if (caller != nullptr && !is_isolate && caller->current_level().bound == nullptr) fresh.borrower = &fresh;
+  const scope_guard settle([&] {
+    if (fresh.has_stand_in) --fresh.parent->runs_on->stand_ins_;
+    if (fresh.owns_core) delete this;
+  });
   if (caller != nullptr && &caller->scheduler() == this) {
     const level confined(*caller, &fresh);
     const worker::context_scope inside(*caller, {&fresh, outer.scopes});

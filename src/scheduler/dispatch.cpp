@@ -58,7 +58,7 @@ level::~level() {
     worker_.suspend();
   }
   worker_.running_->home = worker_.level_ = outer_;
-  if (outer_ != nullptr && outer_->has_woken) worker_.control_.raise();
+  if (outer_ != nullptr && (outer_->has_woken || worker_.is_turn_due())) worker_.control_.raise();
 }
 
 void worker::enter_context(const task_context& context, stake* base, finish_scope* scope) noexcept {
@@ -96,6 +96,7 @@ fiber* worker::take_woken() noexcept {
 template <class Switch>
 void worker::leave_fiber(Switch switch_away) noexcept {
   fiber& self = *running_;
+  self.family = context_.its_job != nullptr ? context_.its_job->root : nullptr;
   const std::uintptr_t stack_limit = control_.stack_limit();
   const float_mode mode = float_mode::current();
   const exception_state exceptions = std::exchange(*exceptions_, {});
@@ -107,12 +108,18 @@ void worker::leave_fiber(Switch switch_away) noexcept {
   *exceptions_ = exceptions;
 }
 
+void worker::resume(fiber& next) noexcept {
+  leave_fiber([&](execution_context& from) { from.switch_to(next.saved); });
+}
+
 void worker::yield_to_woken() noexcept {
+  if (is_turn_due()) take_turns();
   fiber* woken = take_woken();
   if (woken == nullptr) return;
   promote_all();
   level_->yielded.push_front(*running_);
-  leave_fiber([woken](execution_context& from) { from.switch_to(woken->saved); });
+  if (woken->family != context_.its_job->root) request_slice();
+  resume(*woken);
 }
 
 void worker::yield_to(loose_task& bundle, finish_scope& scope) noexcept {
@@ -127,7 +134,7 @@ void worker::suspend() noexcept {
   if (next.runnable == nullptr) {
     start_helper(next.fresh, fiber::first_async_cap);
   } else if (next.runnable != running_) {
-    leave_fiber([&](execution_context& from) { from.switch_to(next.runnable->saved); });
+    resume(*next.runnable);
   }
 }
 
@@ -164,13 +171,7 @@ void worker::run_taken(const taken_task& taken) noexcept {
   its_job->mode.apply();
   std::optional<level> confined;
   if (its_job->isolated && its_job != level_->bound) confined.emplace(*this, its_job);
-  if (kind == task_kind::loose) {
-    run_bundle(taken);
-  } else if (kind == task_kind::branch) {
-    run_branch(taken);
-  } else {
-    taken.entry->type->run(*taken.entry, true);
-  }
+  kind == task_kind::loose ? run_bundle(taken) : run_branch(taken);
 }
 
 void worker::run_branch(const taken_task& taken) noexcept {

@@ -26,6 +26,8 @@ struct fiber : boost::intrusive::slist_base_hook<boost::intrusive::link_mode<boo
   worker& owner;
   level* home;
   execution_context saved;
+  const job* family = nullptr;  ///< The root of its job when it was last left. Only for comparing.
+  unsigned locks_held = 0;
   std::size_t async_bytes = 0;
   std::size_t async_cap = first_async_cap;
   std::size_t least_async_cap = first_async_cap;
@@ -48,8 +50,9 @@ class level {
   fiber_list woken;  ///< Guarded by the worker's lock.
   std::atomic<bool> has_woken{false};
   fiber_list yielded;
-  std::size_t helpers = 0;  ///< Fibers started in this level that have not ended.
-  fiber* closer = nullptr;  ///< The level's own fiber, while it waits for them.
+  std::size_t lock_waiters = 0;  ///< Fibers that wait for a spdag::mutex.
+  std::size_t helpers = 0;       ///< Fibers started in this level that have not ended.
+  fiber* closer = nullptr;       ///< The level's own fiber, while it waits for them.
 
  private:
   worker& worker_;

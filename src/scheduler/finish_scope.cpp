@@ -7,6 +7,17 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
+shared_finish::shared_finish(finish_scope& scope, core& its_scheduler, worker* its_owner, stake& its_outer,
+                             thread_env& env, bool unwinding) noexcept
+    : scheduler(its_scheduler),
+      owner(its_owner),
+      outer(its_outer),
+      shielded(unwinding),
+      shield(its_outer.context.scopes, shielded, true),
+      context{its_outer.context.its_job, unwinding ? &shield : its_outer.context.scopes},
+      counter(its_scheduler.finish_rules, env),
+      own{its_outer.context, &scope, place::source(counter)} {}
+
 void finish_scope::run(worker& self, action body) {
   const bool took_asyncs = std::exchange(self.takes_asyncs, takes_asyncs());
   enclosing = std::exchange(self.finish, this);
@@ -20,7 +31,17 @@ void finish_scope::run(worker& self, action body) {
   if (SPDAG_UNLIKELY(!self.try_pop(*this))) close_slowly(self);
   self.finish = enclosing;
   self.takes_asyncs = took_asyncs;
-  errors.rethrow_if_set();
+  if (SPDAG_UNLIKELY(errors.happened())) std::rethrow_exception(take_error());
+}
+
+std::exception_ptr finish_scope::take_error() noexcept {
+  if (std::exception_ptr error = errors.take(); error || !errors.happened()) return error;
+  // Only a dropped vertex stops a scope without an exception.
+  try {
+    throw usage_error("spdag: a vertex was destroyed or assigned over before spawn, chain, signal or fail used it");
+  } catch (...) {
+    return std::current_exception();
+  }
 }
 
 void finish_scope::drain(worker& self) noexcept {
@@ -66,20 +87,27 @@ place finish_scope::hold(worker& self) noexcept {
 }
 
 void finish_scope::release(const place& vertex) noexcept {
-  if (signal_place(vertex)) shared.get().ended.set();
+  if (!signal_place(vertex)) return;
+  shared_finish& state = shared.get();
+  state.owner != nullptr ? state.ended.set() : state.on_end(*this);
 }
 
 void finish_scope::post(loose_task& added) noexcept {
   shared_finish& state = shared.get();
-  core& scheduler = state.owner.scheduler();
+  core& scheduler = state.scheduler;
   // The second vertex keeps the job and its scheduler alive until the task has been announced.
   const place pending = with_env(scheduler, [&](thread_env& env) {
     added.ticket = place::enter(state.counter, env);
     return place::enter(state.counter, env);
   });
   added.below = nullptr;
-  state.owner.publish(added, state.own);
-  scheduler.sleepers.announce(*state.context.its_job);
+  if (state.owner != nullptr) {
+    state.owner->publish(added, state.own);
+    scheduler.sleepers.announce(*state.context.its_job);
+  } else {
+    scheduler.inbox.add(added, state.own);
+    scheduler.announce_submitted();
+  }
   release(pending);
 }
 

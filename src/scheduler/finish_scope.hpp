@@ -25,17 +25,12 @@ inline bool signal_place(const place& vertex) noexcept {
 
 /// The part of a finish that exists once its marker has been promoted.
 struct shared_finish {
-  shared_finish(finish_scope& scope, worker& its_owner, stake& its_outer, const incounter_rules& rules, thread_env& env,
-                bool unwinding) noexcept
-      : owner(its_owner),
-        outer(its_outer),
-        shielded(unwinding),
-        shield(its_outer.context.scopes, shielded, true),
-        context{its_outer.context.its_job, unwinding ? &shield : its_outer.context.scopes},
-        counter(rules, env),
-        own{its_outer.context, &scope, place::source(counter)} {}
+  shared_finish(finish_scope& scope, core& its_scheduler, worker* its_owner, stake& its_outer, thread_env& env,
+                bool unwinding) noexcept;
 
-  worker& owner;
+  core& scheduler;
+  worker* owner;  ///< Null for a submitted job, which has no frame to wait in and calls `on_end` instead.
+  void (*on_end)(finish_scope&) noexcept = nullptr;
   stake& outer;
   std::atomic<bool> shielded;
   region shield;
@@ -65,6 +60,9 @@ struct finish_scope : task {
   void drain(worker& self) noexcept;
   /// The same, and then the bundles of `share` that nobody has taken.
   void drain_all(worker& self, stake& share) noexcept;
+
+  /// Once it has ended: why it failed, or null.
+  std::exception_ptr take_error() noexcept;
 
   bool takes_asyncs() const noexcept { return rule == async_rule::joins; }
 

@@ -5,6 +5,7 @@
 #include <spdag/detail/task.hpp>
 
 #include "platform/processor.hpp"
+#include "platform/sanitizer.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -15,7 +16,7 @@ struct finish_scope;
 
 /// One outermost call, run, submit or isolate, with all that it forks.
 struct job {
-  job(const job* its_parent, const core& its_core, bool is_isolate) noexcept
+  job(const job* its_parent, core& its_core, bool is_isolate) noexcept
       : parent(its_parent),
         root(its_parent != nullptr ? its_parent->root : this),
         depth(its_parent != nullptr ? its_parent->depth + 1 : 0),
@@ -33,8 +34,13 @@ struct job {
   const job* parent;  ///< The job that waits for this one in run or isolate.
   const job* root;
   std::size_t depth;
-  const core* runs_on;
+  core* runs_on;
   bool isolated;
+  /// The innermost job, this or one round it, whose caller is a free worker of its parent's scheduler.
+  const job* borrower = parent != nullptr ? parent->borrower : nullptr;
+  mutable std::atomic<bool> has_stand_in{false};
+  bool has_caller = false;                     ///< Whether a thread is inside it, in run_job.
+  mutable std::atomic<bool> owns_core{false};  ///< Whether its caller is to destroy the scheduler on the way out.
   float_mode mode = float_mode::current();
 };
 
@@ -52,6 +58,7 @@ struct region {
     for (const region* each = innermost; each != nullptr; each = each->parent) {
       if (!each->flag) continue;
       if (each->is_shield) break;
+      sanitizer::acquire(const_cast<std::atomic<bool>*>(&each->flag));
       if (acting && !each->had_effect) each->had_effect = true;
       found = true;
     }

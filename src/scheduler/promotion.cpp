@@ -58,8 +58,7 @@ task* worker::promote(task* highest, bool only_half, thread_env& promoter) noexc
       --quota;
     } else {
       auto& scope = static_cast<finish_scope&>(*entry);
-      scope.shared.construct_from(
-          [&] { return shared_finish(scope, *this, *base_, core_->finish_rules, promoter, unwinding); });
+      scope.shared.construct_from([&] { return shared_finish(scope, *core_, this, *base_, promoter, unwinding); });
       base_ = &scope.shared.get().own;
       run_length = 0;
     }
@@ -98,7 +97,7 @@ void worker::serve() noexcept {
 }
 
 void worker::raise_if_needed() noexcept {
-  if (level_->has_woken || region::is_cancelled(context_.scopes, false)) control_.raise();
+  if (level_->has_woken || is_turn_due() || region::is_cancelled(context_.scopes, false)) control_.raise();
 }
 
 bool worker::reclaim(task& branch) noexcept {

@@ -54,8 +54,9 @@ class public_list {
     return find(from, [bound](const task& entry) { return entry.home->context.its_job->is_within(bound); });
   }
 
-  taken_task take(end from, const job* bound) noexcept {
-    task* entry = find_within(from, bound);
+  taken_task take(end from, const job* bound) noexcept { return take(find_within(from, bound)); }
+
+  taken_task take(task* entry) noexcept {
     if (entry == nullptr) return {};
     remove(*entry);
     return {entry, entry->home->context, entry->home->finish};

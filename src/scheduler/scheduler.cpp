@@ -56,10 +56,7 @@ scheduler::scheduler(unsigned workers) : scheduler(detail::with_workers(workers)
 
 scheduler::scheduler(options settings) : core_(new detail::core(std::move(settings))) {}
 
-scheduler::~scheduler() {
-  // After a fork() there are no threads to join, and the locks may be held for ever.
-  if (!core_->is_from_before_fork()) delete core_;
-}
+scheduler::~scheduler() { detail::core::dispose(core_); }
 
 void scheduler::run_job(detail::action body) { detail::core::of(*this).run_job(body); }
 

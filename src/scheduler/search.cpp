@@ -5,7 +5,7 @@
 #include "platform/cpus.hpp"
 #include "scheduler/await_answer.hpp"
 #include "scheduler/core.hpp"
-#include "scheduler/worker.hpp"
+#include "scheduler/waiting_room.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -21,6 +21,10 @@ constexpr std::chrono::nanoseconds least_worthwhile = 2us, always_worthwhile = 1
 constexpr auto longest_pause = 100us;  // Between two requests of a thief that gains nothing by them.
 constexpr auto polite_after = 20us;    // From then on a searcher lets other threads have its processor.
 constexpr auto stack_retry = 1ms;
+// With this many fibers waiting for mutexes, starting more tasks would only add to them. So a worker holds back, unless
+// nothing has moved for a while: the holder may need some other task to run.
+constexpr std::size_t lock_waiters_in_a_crowd = 4;
+constexpr auto crowd_patience = 200us, patience_per_waiter = 5us;
 constexpr unsigned picks_per_table = 4096;
 
 }  // namespace
@@ -36,12 +40,24 @@ class search {
   search& operator=(const search&) = delete;
   ~search() {
     set_searching(false);
+    if (bound_ == nullptr && core_.inbox.may_have_tasks()) self_.request_slice();
     manners_.left_search = clock::now();
   }
 
   worker::choice run(bool needs_stack) noexcept {
+    const time_point held_back_until = end_of_patience();
     for (time_point start = now_;; now_ = clock::now()) {
       if (fiber* woken = self_.take_woken()) return {woken, {}};
+      if (bound_ == nullptr && !core_.is_on_duty(self_)) {
+        set_searching(false);
+        core_.rest_while_off_duty(self_);
+        start = clock::now();
+        continue;
+      }
+      if (now_ < held_back_until && !lock_holder_awaits_signal()) {
+        stand_aside(held_back_until);
+        continue;
+      }
       if (needs_stack && !self_.try_reserve_stack()) {
         if (fiber* joiner = joiner_with_work()) return {joiner, {}};
         sees_work() ? stand_aside(now_ + stack_retry) : sleep();
@@ -60,6 +76,12 @@ class search {
   }
 
  private:
+  time_point end_of_patience() const noexcept {
+    const std::size_t waiters = self_.level_->lock_waiters;
+    if (waiters < lock_waiters_in_a_crowd) return {};
+    return now_ + crowd_patience + patience_per_waiter * static_cast<std::int64_t>(waiters);
+  }
+
   void set_searching(bool searching) noexcept {
     if (bound_ != nullptr || searching == searching_) return;
     searching_ = searching;
@@ -87,6 +109,7 @@ class search {
 
   taken_task find_task() noexcept {
     if (const taken_task own = take_from(self_, public_list::end::newest)) return own;
+    if (const taken_task submitted = bound_ == nullptr ? core_.inbox.take() : taken_task{}) return submitted;
     set_searching(true);
     const bool asks = may_ask();
     if (std::exchange(has_looked_, true) && !asks) return {};
@@ -170,6 +193,7 @@ class search {
   }
 
   bool sees_work() const noexcept {
+    if (bound_ == nullptr && core_.inbox.has_tasks()) return true;
     for (std::size_t i = 0; i < core_.seats.size(); ++i) {
       worker& other = core_.seats[i];
       if (!other.is_occupied) continue;

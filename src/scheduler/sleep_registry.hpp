@@ -55,6 +55,8 @@ class sleep_registry {
     }
   }
 
+  bool has_idle_worker() const noexcept { return free_.size.load() != 0 || searching_.load() != 0; }
+
   bool anyone_sleeps() const noexcept { return free_.size.load() != 0 || confined_.size.load() != 0; }
 
   /// Whether announce() would wake anybody.

@@ -1,13 +1,15 @@
 // One thread's seat in one scheduler.
 //
-// Its operations are in three files: promotion.cpp (how work leaves the deque), dispatch.cpp (which fiber runs) and
-// search.cpp (stealing and sleeping). Unless it says otherwise, only the seat's own thread calls an operation.
+// Its operations are in four files: promotion.cpp (how work leaves the deque), dispatch.cpp (which fiber runs),
+// search.cpp (stealing and sleeping) and time_slice.cpp (turns between jobs).
+// Unless it says otherwise, only the seat's own thread calls an operation.
 #pragma once
 
 #include <spdag/detail/worker_state.hpp>
 
 #include "fiber/exception_state.hpp"
 #include "fiber/stack_pool.hpp"
+#include "platform/alarm.hpp"
 #include "scheduler/deque_control.hpp"
 #include "scheduler/finish_scope.hpp"
 #include "scheduler/public_list.hpp"
@@ -102,7 +104,13 @@ class worker : public worker_state {
   /// Runs what follows in another context, until it is destroyed. The private deque is empty at both ends.
   class context_scope;
 
+  void park() noexcept { sleeper_.bed.park(); }
+
   // Any thread may use these.
+  void unpark() noexcept { sleeper_.bed.unpark(); }
+  /// Says that another job may be waiting for this thread.
+  void request_slice() noexcept;
+  unsigned thread_index = 0;  ///< Among the scheduler's own threads.
   std::atomic<bool> is_occupied{false};
   std::atomic<int> cpu{-1};  ///< Where it last looked for work.
   tally steals, seizures, sleeps;
@@ -130,7 +138,23 @@ class worker : public worker_state {
     unsigned picks = 0;
   };
 
+  enum class slice : unsigned char { none, wanted, running, over };
+
+  struct slice_alarm final : alarm {
+    explicit slice_alarm(worker& its_owner) noexcept : owner(its_owner) {}
+    void ring() noexcept override;
+    worker& owner;
+  };
+
   worker() noexcept = default;
+
+  bool is_turn_due() const noexcept {
+    const slice state = slice_;
+    return (state == slice::wanted || state == slice::over) && level_->bound == nullptr;
+  }
+  taken_task take_newcomer() noexcept;
+  void take_turns() noexcept;
+  void resume(fiber& next) noexcept;
 
   std::unique_lock<spin_lock> lock_own() noexcept;
   task* promote(task* highest, bool only_half, thread_env& promoter) noexcept;
@@ -165,6 +189,8 @@ class worker : public worker_state {
   stack_cache stacks_;
   victim_table victims_;
   manners manners_;
+  std::atomic<slice> slice_{slice::none};
+  slice_alarm slice_alarm_{*this};
   std::atomic<bool> in_use_{true};
   worker* next_in_process_ = nullptr;
 };

@@ -12,7 +12,10 @@ template <class T>
 using atomic = std::atomic<T>;
 
 /// The owner's half of an asymmetric fence. The other half is heavy_fence().
-SPDAG_INLINE void light_fence() noexcept { std::atomic_signal_fence(std::memory_order_seq_cst); }
+SPDAG_INLINE void light_fence() noexcept {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  SPDAG_STEP();
+}
 
 }  // namespace detail
 }  // namespace v1

@@ -7,3 +7,11 @@
 #define SPDAG_COLD __attribute__((noinline, cold))
 #define SPDAG_LIKELY(condition) __builtin_expect(static_cast<bool>(condition), 1)
 #define SPDAG_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
+
+// Marks a step of a protocol. In a build for testing, the program may delay the thread there to reach rare orderings.
+#ifdef SPDAG_INJECT_DELAYS
+extern "C" __attribute__((weak, visibility("default"))) void spdag_step() noexcept;
+#define SPDAG_STEP() (spdag_step != nullptr ? spdag_step() : void())
+#else
+#define SPDAG_STEP() void()
+#endif

@@ -25,9 +25,7 @@ class failure {
   void stop() noexcept { state_.fetch_or(stopped); }
 
   /// Only once all the tasks have ended.
-  void rethrow_if_set() const {
-    if (SPDAG_UNLIKELY(error_)) std::rethrow_exception(error_);
-  }
+  std::exception_ptr take() noexcept { return std::exchange(error_, nullptr); }
 
   /// Runs one task of a construct whose tasks all have to return values. After a failure it throws instead.
   template <class Task>

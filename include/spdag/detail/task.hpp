@@ -16,7 +16,6 @@ enum class task_kind : unsigned char {
   branch,  ///< Lives in the frame that will join it.
   loose,   ///< Belongs to the finish whose marker is next below it, and frees itself.
   marker,  ///< No work: the start of a finish.
-  root,    ///< The start of a submitted job. It is never on a private deque.
 };
 
 struct task_type {

@@ -117,7 +117,7 @@ class incounter {
         node::free_cells(fresh, table_size());
       }
     }
-    return &lanes[env.processor() % table_size()];
+    return &lanes[env.processor() % table_size()];  // NOLINT(*.DivideZero): there is at least one processor.
   }
 
   cell* load_table() const noexcept { return table_.load(std::memory_order_acquire); }  // Pairs with make_room.

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <spdag/detail/result.hpp>
+#include <spdag/errors.hpp>
+
+namespace spdag {
+inline namespace v1 {
+
+class cancellation;
+
+namespace detail {
+SPDAG_API bool run_cancellable(const cancellation& source, action body);
+}  // namespace detail
+
+/// A one-shot request to stop. It must outlive every `cancellable` that it is given to.
+class SPDAG_API cancellation {
+ public:
+  constexpr cancellation() noexcept = default;
+  cancellation(const cancellation&) = delete;
+  cancellation& operator=(const cancellation&) = delete;
+
+  /// Safe from any thread and from a signal handler.
+  void request() noexcept;
+
+ private:
+  friend bool detail::run_cancellable(const cancellation&, detail::action);
+
+  std::atomic<bool> requested_{false};
+};
+
+/// Calls `f`. Once `source` is requested, constructs under `f` skip their remaining work and throw `cancelled`.
+///
+/// Returns false exactly when `source` made a construct skip work or cancellation_requested() return true. Any other
+/// exception passes through. Scopes nest; `isolate` and `run` inherit them, and `submit` does not.
+template <class F>
+bool cancellable(const cancellation& source, F&& f) {
+  static_assert(std::is_void_v<detail::result_t<F&>>, "the callable of cancellable must return void");
+  return detail::run_cancellable(source, [&] { f(); });
+}
+
+/// Whether the calling task has been cancelled, for code that computes for long without a construct.
+SPDAG_API bool cancellation_requested() noexcept;
+
+}  // namespace v1
+}  // namespace spdag

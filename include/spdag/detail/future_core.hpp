@@ -1,0 +1,125 @@
+// The state behind a future, apart from its value.
+//
+// Invariant: a state is published exactly once, and has at most one listener, because futures are move-only. A state
+// and its inputs refer to each other only until they are ready, and every input becomes ready in the end.
+//
+// Whoever completes a state gives up its reference first. So the consumer is the one to destroy it, and a plugin may be
+// closed as soon as its futures have been consumed.
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <spdag/sync.hpp>
+#include <utility>
+#include <vector>
+
+namespace spdag {
+inline namespace v1 {
+
+class scheduler;
+
+namespace detail {
+
+class submitted_job;
+
+/// A counted reference to a future_core.
+template <class State>
+class state_ptr {
+ public:
+  state_ptr() noexcept = default;
+  explicit state_ptr(State* state) noexcept : state_(state) {
+    if (state_ != nullptr) state_->retain();
+  }
+  state_ptr(const state_ptr& other) noexcept : state_ptr(other.state_) {}
+  state_ptr(state_ptr&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  state_ptr& operator=(state_ptr other) noexcept {
+    std::swap(state_, other.state_);
+    return *this;
+  }
+  ~state_ptr() {
+    if (state_ != nullptr) state_->release();
+  }
+
+  /// Gives up the reference without releasing it.
+  State* detach() noexcept { return std::exchange(state_, nullptr); }
+
+  State* get() const noexcept { return state_; }
+  State* operator->() const noexcept { return state_; }
+  explicit operator bool() const noexcept { return state_ != nullptr; }
+
+ private:
+  State* state_ = nullptr;
+};
+
+class SPDAG_API future_core {
+ public:
+  using ptr = state_ptr<future_core>;
+
+  future_core() noexcept;
+  future_core(const future_core&) = delete;
+  future_core& operator=(const future_core&) = delete;
+  virtual ~future_core();
+
+  void retain() noexcept;
+  void release() noexcept;
+
+  bool is_ready() const noexcept { return ready_.is_set(); }
+  bool wait_until(std::chrono::steady_clock::time_point deadline) const { return ready_.wait_until(deadline); }
+  /// Once it is ready, by its one consumer.
+  void rethrow_if_failed();
+  void cancel() noexcept;
+
+  /// Makes the state ready, with its value or with `error`, and then whatever that completes in its turn.
+  static void publish(ptr state, std::exception_ptr error) noexcept;
+
+  /// Has run_body() called as a new job: at once, or when the inputs are ready if this comes before await_inputs().
+  /// A null `target` means the current scheduler.
+  void submit_to(const scheduler* target);
+  void prepare_job();
+
+  /// Makes room for inputs, so that the two calls below cannot fail.
+  void reserve_inputs(std::size_t count);
+  void add_input(future_core& added) noexcept;
+  static void await_inputs(ptr state) noexcept;
+
+ protected:
+  /// The job's work. If it adds an input, the state waits for that too.
+  virtual void run_body() {}
+  /// Destroys the job's callable, whether or not it ran.
+  virtual void drop_body() noexcept {}
+  /// Takes the value from inputs that are ready, or throws.
+  virtual void collect() {}
+  /// Whether cancel() is to publish the state, which has no job or input to wait for.
+  virtual bool claim_for_cancel() noexcept { return false; }
+
+  /// The inputs, which are ready and are now the caller's.
+  std::vector<ptr> take_inputs() noexcept;
+
+ private:
+  friend class submitted_job;
+
+  static ptr note_input_ready(ptr state, std::exception_ptr& error) noexcept;
+  static void end_job(ptr state, std::exception_ptr error) noexcept;
+  bool begin_cancel() noexcept;
+  bool drop_reference() noexcept;
+  ptr input(std::size_t index) noexcept;
+
+  std::atomic<std::size_t> references_{0};
+  event ready_;
+  std::atomic<bool> cancel_requested_{false};
+  bool was_cancelled_ = false;
+  std::exception_ptr error_;
+  std::unique_ptr<submitted_job> prepared_job_;
+  ptr next_to_cancel_;
+
+  std::mutex lock_;  // For all below. It is never held over user code.
+  bool published_ = false;
+  ptr listener_;
+  std::vector<ptr> inputs_;
+  std::size_t awaited_ = 0;
+};
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <spdag/detail/result.hpp>
+#include <spdag/errors.hpp>
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+SPDAG_API void run_isolated(action body);
+}  // namespace detail
+
+/// Calls `f` as a job of its own. A thread with an unfinished task of that job runs no task from outside it, so the
+/// caller may hold a std::mutex or be in std::call_once. Work inside must not wait for work outside.
+template <class F>
+detail::result_t<F&> isolate(F&& f) {
+  return detail::call_through(detail::run_isolated, f);
+}
+
+}  // namespace v1
+}  // namespace spdag
