@@ -1,0 +1,206 @@
+// Guarantee 5 for scopes, chains of futures and small callers, and what happens when a task itself overflows.
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+#include <vector>
+
+#include "support/futures.hpp"
+#include "support/nesting.hpp"
+#include "support/own_process.hpp"
+#include "support/scale.hpp"
+
+namespace {
+
+constexpr int chain_length = support::scaled(20'000);
+
+/// Calls `body` on a plain thread with far too little stack for one frame per link of a chain.
+void on_a_small_stack(std::function<void()> body) {
+  pthread_attr_t attributes;
+  ASSERT_EQ(pthread_attr_init(&attributes), 0);
+  const auto size = static_cast<std::size_t>(std::max(sysconf(_SC_THREAD_STACK_MIN), 96L << 10));
+  ASSERT_EQ(pthread_attr_setstacksize(&attributes, size), 0);
+  const auto start = [](void* erased) -> void* {
+    (*static_cast<std::function<void()>*>(erased))();
+    return nullptr;
+  };
+  pthread_t thread{};
+  ASSERT_EQ(pthread_create(&thread, &attributes, start, &body), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+}
+
+using call_wrapper = std::function<void(const std::function<void()>&)>;
+
+int depth_reached_through(const call_wrapper& wrap, int levels) {
+  int reached = 0;
+  const std::function<void()> descend = [&] {
+    if (++reached < levels) wrap(descend);
+  };
+  on_a_small_stack([&] { wrap(descend); });
+  return reached;
+}
+
+TEST(no_stack_overflow, through_isolate) {
+  EXPECT_EQ(depth_reached_through(support::run_isolated, chain_length), chain_length);
+}
+
+TEST(no_stack_overflow, through_cancellable) {
+  const spdag::cancellation source;
+  const auto wrap = [&](const std::function<void()>& body) { EXPECT_TRUE(support::run_cancellable(source, body)); };
+  EXPECT_EQ(depth_reached_through(wrap, chain_length), chain_length);
+}
+
+TEST(no_stack_overflow, through_run) {
+  spdag::scheduler pool(2);
+  const auto wrap = [&](const std::function<void()>& body) { support::run_in(pool, body); };
+  EXPECT_EQ(depth_reached_through(wrap, chain_length), chain_length);
+}
+
+TEST(no_stack_overflow, through_submit_and_get) {
+  const auto wrap = [](const std::function<void()>& body) { support::submit_void(body).get(); };
+  EXPECT_EQ(depth_reached_through(wrap, chain_length / 10), chain_length / 10);
+}
+
+TEST(no_stack_overflow, through_every_construct_in_turn) {
+  std::size_t turn = 0;
+  const auto wrap = [&](const std::function<void()>& body) {
+    support::constructs[turn++ % support::constructs.size()].run_tasks(2, [&](int i) {
+      if (i == 0) body();
+    });
+  };
+  EXPECT_EQ(depth_reached_through(wrap, chain_length / 10), chain_length / 10);
+}
+
+spdag::future<int> chain_of_increments(spdag::future<int> last) {
+  for (int i = 0; i < chain_length; ++i) last = support::then_int(std::move(last), [](int n) { return n + 1; });
+  return last;
+}
+
+TEST(no_stack_overflow, in_a_chain_of_then_that_succeeds_fails_or_is_cancelled) {
+  on_a_small_stack([] {
+    std::vector<spdag::promise<int>> sources(3);
+    std::vector<spdag::future<int>> chains = support::futures_of(sources);
+    for (spdag::future<int>& each : chains) each = chain_of_increments(std::move(each));
+    sources[0].set_value(0);
+    EXPECT_EQ(chains[0].get(), chain_length);
+    sources[1].set_exception(std::make_exception_ptr(support::failure{1}));
+    EXPECT_EQ(support::failure_of([&] { chains[1].get(); }), 1);
+    chains[2].cancel();
+    EXPECT_THROW(chains[2].get(), spdag::cancelled);
+  });
+}
+
+TEST(no_stack_overflow, in_a_chain_of_unwrapped_futures_that_succeeds_or_is_cancelled) {
+  for (const bool cancel : {false, true}) {
+    spdag::promise<int> innermost;
+    spdag::event at_the_end;
+    const std::function<spdag::future<int>(int)> step = [&](int left) {
+      if (left > 0) return support::then_unwrap(support::ready_future(left - 1), step);
+      spdag::future<int> last = innermost.get_future();
+      at_the_end.set();
+      return last;
+    };
+    on_a_small_stack([&] {
+      spdag::future<int> outermost = step(chain_length);
+      at_the_end.wait();
+      if (cancel) {
+        outermost.cancel();
+        EXPECT_THROW(outermost.get(), spdag::cancelled);
+      } else {
+        innermost.set_value(7);
+        EXPECT_EQ(outermost.get(), 7);
+      }
+    });
+  }
+}
+
+/// Folds when_all over pairs, with the result so far at `position` in each.
+spdag::future<void> nest_when_all(spdag::future<void> so_far, std::size_t position) {
+  for (int i = 0; i < chain_length; ++i) {
+    std::vector<spdag::future<void>> pair(2);
+    pair[position] = std::move(so_far);
+    pair[1 - position] = spdag::when_all(std::vector<spdag::future<void>>());
+    so_far = spdag::when_all(std::move(pair));
+  }
+  return so_far;
+}
+
+TEST(no_stack_overflow, in_nested_when_all_that_succeeds) {
+  on_a_small_stack([] {
+    spdag::promise<void> source;
+    const spdag::future<void> all = nest_when_all(source.get_future(), 1);
+    source.set_value();
+    EXPECT_TRUE(all.ready());
+  });
+}
+
+TEST(no_stack_overflow, in_nested_when_all_that_is_cancelled) {
+  on_a_small_stack([] {
+    for (const std::size_t position : {0U, 1U}) {
+      spdag::promise<void> source;
+      spdag::future<void> all = nest_when_all(source.get_future(), position);
+      all.cancel();
+      EXPECT_THROW(all.get(), spdag::cancelled);
+    }
+  });
+}
+
+std::atomic<std::uintptr_t> guard_begin{0};
+std::atomic<std::uintptr_t> guard_end{0};
+
+/// Finds the inaccessible mapping directly below the one that holds `address`.
+bool find_guard_below(std::uintptr_t address) {
+  std::ifstream maps("/proc/self/maps");
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+  char dash = 0;
+  for (std::string rest; std::getline(maps >> std::hex >> begin >> dash >> end, rest);) {
+    if (begin <= address && address < end) return guard_end == begin;
+    if (rest.rfind(" ---", 0) != 0) continue;
+    guard_begin = begin;
+    guard_end = end;
+  }
+  return false;
+}
+
+[[gnu::noinline]] int eat_stack(int frames) {
+  std::array<volatile char, 512> block{};
+  return frames == 0 ? 0 : eat_stack(frames - 1) + block[0];
+}
+
+/// Ends the process, with success if the first fault is in the guard of the task's own stack.
+void overflow_into_the_guard() {
+  static std::array<char, std::size_t{256} << 10> handler_stack;
+  stack_t alternate{};
+  alternate.ss_sp = handler_stack.data();
+  alternate.ss_size = handler_stack.size();
+  ASSERT_EQ(sigaltstack(&alternate, nullptr), 0);
+  struct sigaction action{};
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  action.sa_sigaction = [](int, siginfo_t* fault, void*) {
+    const auto address = reinterpret_cast<std::uintptr_t>(fault->si_addr);
+    _exit(guard_begin <= address && address < guard_end ? EXIT_SUCCESS : EXIT_FAILURE);
+  };
+  ASSERT_EQ(sigaction(SIGSEGV, &action, nullptr), 0);
+  ASSERT_TRUE(find_guard_below(reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0))));
+  const int sum = eat_stack(1 << 20);
+  ADD_FAILURE() << "half a gibibyte of frames gave " << sum << " and no fault";
+}
+
+TEST(no_stack_overflow, a_tasks_own_overflow_hits_a_guard_page) {
+  support::in_own_process([] { support::run_isolated(overflow_into_the_guard); });
+}
+
+TEST(no_stack_overflow, a_submitted_jobs_own_overflow_hits_a_guard_page) {
+  support::in_own_process([] { support::submit_void(overflow_into_the_guard).get(); });
+}
+
+}  // namespace
