@@ -1,0 +1,32 @@
+// Stands in for the shipped header: the same orders, but a waiter blocks, so that the checker can see a deadlock.
+#pragma once
+
+#include <spdag/version.hpp>
+
+#include "checker.hpp"
+#include "platform/sanitizer.hpp"
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+class spin_lock {
+ public:
+  void lock() noexcept {
+    while (held_.exchange(1, std::memory_order_acquire, model::site::here()) != 0) {  // Pairs with unlock.
+      held_.wait_while(1, model::site::here());
+    }
+  }
+
+  void unlock() noexcept {
+    held_.store(0, std::memory_order_release, model::site::here());  // Pairs with lock.
+    held_.wake_all(model::site::here());
+  }
+
+ private:
+  model::word held_{0, model::site::here()};
+};
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag
