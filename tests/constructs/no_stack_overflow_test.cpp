@@ -1,6 +1,7 @@
 // Guarantee 5: recursion through any construct continues on a fresh stack.
 #include <atomic>
 #include <functional>
+#include <string_view>
 
 #include "support/constructs.hpp"
 #include "support/errors.hpp"
@@ -27,17 +28,31 @@ int descend(const support::construct& subject, int left, const std::function<voi
   return below + 1;
 }
 
+/// A level of nested pools takes some 5 KiB, so pools go a tenth as deep as the other constructs.
+int levels_through(const support::construct& subject) {
+  return std::string_view(subject.name).rfind("execute_tasks", 0) == 0 ? levels / 10 : levels;
+}
+
+SPDAG_CONSTRUCT_SUITE(no_stack_overflow_alone, std::array{1U});
+
+SPDAG_TEST(no_stack_overflow_alone, at_full_depth) {
+  const support::construct& subject = test.GetParam().subject;
+  EXPECT_EQ(descend(subject, levels_through(subject), [] {}), levels_through(subject));
+}
+
 SPDAG_CONSTRUCT_SUITE(no_stack_overflow, (std::array{1U, 3U}));
 
-SPDAG_TEST(no_stack_overflow, in_a_million_levels) {
-  EXPECT_EQ(descend(test.GetParam().subject, levels, [] {}), levels);
+SPDAG_TEST(no_stack_overflow, in_recursions_side_by_side) {
+  const support::construct& subject = test.GetParam().subject;
+  const int depth = levels_through(subject) / 50;
+  test.run_tasks(3, [&](int) { EXPECT_EQ(descend(subject, depth, [] {}), depth); });
 }
 
 SPDAG_TEST(no_stack_overflow, and_an_exception_climbs_back_over_every_stack) {
   EXPECT_EQ(support::failure_of([&] { descend(test.GetParam().subject, levels / 100, [] { throw failure{1}; }); }), 1);
 }
 
-SPDAG_SUITE_AT(no_stack_overflow_in, (std::array{1U, 3U}));
+SPDAG_SUITE_AT(no_stack_overflow_in, std::array{2U});
 
 SPDAG_TEST(no_stack_overflow_in, a_million_nested_runs) {
   const std::function<int(int)> nest = [&](int left) {

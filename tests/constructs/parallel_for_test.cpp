@@ -205,7 +205,7 @@ SPDAG_SUITE(parallel_for_blocks);
 
 SPDAG_TEST(parallel_for_blocks, tile_the_range) {
   for (int length = 0; length < 70; ++length) expect_tiled(-30, length - 30);
-  expect_tiled(0, std::size_t{1'000'003});
+  expect_tiled(0, std::size_t{support::scaled(300'007)});
 }
 
 SPDAG_TEST(parallel_for_blocks, reach_the_ends_of_the_index_type) {

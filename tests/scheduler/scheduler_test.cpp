@@ -234,18 +234,20 @@ TEST(pinning, stays_within_a_mask_that_was_narrowed_after_an_earlier_scheduler) 
 
 /// Writes to `bytes` of stack below the caller, a little at a time so that no guard page is skipped.
 [[gnu::noinline]] std::size_t use_stack(std::size_t bytes, const char* top = nullptr) {
-  std::array<volatile char, 1024> block{};
+  std::array<char, 2048> block;
+  volatile char* volatile escaped = block.data();  // Keeps the compiler from shrinking the block.
+  *escaped = 0;
   const auto* here = static_cast<const char*>(__builtin_frame_address(0));
   if (top == nullptr) top = here;
   const std::size_t used = reinterpret_cast<std::uintptr_t>(top) - reinterpret_cast<std::uintptr_t>(here);
-  return (used >= bytes ? used : use_stack(bytes, top)) + static_cast<std::size_t>(block[0]);
+  return (used >= bytes ? used : use_stack(bytes, top)) + static_cast<std::size_t>(*escaped);
 }
 
 /// Expects nearly all of `stack_size` to be there on every worker, and at every depth of a recursion that eats stack.
 void expect_stack(const spdag::options& options) {
   const std::size_t wanted = options.stack_size - 8192;
   const std::function<void(int)> descend = [&](int left) {
-    std::array<volatile char, 40'000> ballast{};
+    std::array<volatile char, 40'000> ballast;
     const auto task = [&] {
       EXPECT_GE(use_stack(wanted), wanted);
       if (left > 0) descend(left - 1);
