@@ -1,0 +1,245 @@
+// One small use of each construct. A scenario calls `visit(0)` to `visit(count - 1)` once each, or throws.
+//
+// An exception may come at any point, so a job that may be left behind refers to nothing but `visit`.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <ostream>
+#include <spdag/spdag.hpp>
+#include <utility>
+#include <vector>
+
+#include "support/constructs.hpp"
+#include "support/counted.hpp"
+#include "support/errors.hpp"
+
+namespace faults {
+namespace uses {
+
+using spdag::dag::vertex;
+using support::counted;
+using support::indexed_task;
+namespace through = support::through;
+
+/// Too large for a std::function's own buffer, so that each copy of one allocates.
+inline std::function<void()> job_of(int count, const indexed_task& visit) {
+  return [count, &visit, held = counted()] { through::fork_join(count, visit); };
+}
+
+inline std::function<void()> one_visit(int i, const indexed_task& visit) {
+  return [i, &visit, held = counted()] { visit(i); };
+}
+
+/// Uses more than one stack.
+inline void deep_recursion(int count, const indexed_task& visit) {
+  if (count == 0) return;
+  std::array<volatile char, 200'000> frame;
+  frame.front() = 1;
+  spdag::fork_join([&] { deep_recursion(count - 1, visit); }, [&] { visit(count - frame.front()); });
+}
+
+/// More bytes of asyncs than a worker lets pile up.
+inline void large_asyncs(int count, const indexed_task& visit) {
+  spdag::finish([&] {
+    for (int i = 0; i < count; ++i) {
+      spdag::async([&visit, load = std::array<int, 3000>{i}, held = counted()] { visit(load.front()); });
+    }
+  });
+}
+
+inline void nested_finishes(int count, const indexed_task& visit) {
+  through::finish(2, [&](int half) { through::finish(count / 2, [&](int i) { visit(2 * i + half); }); });
+}
+
+/// More tasks than a block of a queue holds.
+inline void wide_pool(int count, const indexed_task& visit) {
+  through::execute_tasks<spdag::task_order::oldest_first>(count * 200, [&](int i) {
+    if (i % 200 == 0) visit(i / 200);
+  });
+}
+
+inline void chains_under(spdag::dag::incounter_policy policy, int count, const indexed_task& visit) {
+  const auto root = [&, held = counted()](vertex& self) {
+    self.chain(through::dag_range{0, count / 2, visit}, through::dag_range{count / 2, count, visit});
+  };
+  spdag::dag::run(root, policy);
+}
+
+inline void growing_dag(int count, const indexed_task& visit) {
+  chains_under(spdag::dag::incounter_policy::dynamic(1), count, visit);
+}
+
+inline void fixed_dag(int count, const indexed_task& visit) {
+  chains_under(spdag::dag::incounter_policy::fixed(2), count, visit);
+}
+
+/// The job passes an exception on through the vertex, since dropping the vertex would hide the cause.
+inline void moved_vertex(int count, const indexed_task& visit) {
+  spdag::future<void> job;
+  const auto root = [&](vertex& self) {
+    job = spdag::submit([away = std::move(self), count, &visit]() mutable {
+      try {
+        through::dag_range{0, count, visit}(away);
+      } catch (const std::bad_alloc&) {
+        away.fail(std::current_exception());
+      }
+    });
+  };
+  spdag::dag::run(root);
+  job.get();
+}
+
+inline void submit(int count, const indexed_task& visit) { spdag::submit(job_of(count, visit)).get(); }
+
+inline void submit_dag(int count, const indexed_task& visit) {
+  spdag::dag::submit(through::dag_range{0, count, visit}).get();
+}
+
+inline void then(int count, const indexed_task& visit) {
+  spdag::submit(job_of(count - 2, visit))
+      .then(one_visit(count - 2, visit))
+      .then([last = one_visit(count - 1, visit)] { return spdag::submit(last); })
+      .get();
+}
+
+inline void when_all(int count, const indexed_task& visit) {
+  std::vector<spdag::future<int>> futures;
+  futures.reserve(2);
+  for (const int share : {1, count - 1}) futures.push_back(spdag::submit([share, held = counted()] { return share; }));
+  const std::vector<int> shares = spdag::when_all(std::move(futures)).get();
+  through::fork_join(shares.at(0) + shares.at(1), visit);
+}
+
+inline void cancelled_future(int count, const indexed_task& visit) {
+  spdag::promise<void> never;
+  spdag::future<void> last = never.get_future().then(one_visit(0, visit));
+  last.cancel();
+  try {
+    last.get();
+  } catch (const spdag::cancelled&) {
+    through::fork_join(count, visit);
+  }
+}
+
+inline void promise(int count, const indexed_task& visit) {
+  spdag::promise<int> sent;
+  spdag::fork_join([&] { through::fork_join(sent.get_future().get(), visit); }, [&] { sent.set_value(count); });
+}
+
+inline void broken_promise(int count, const indexed_task& visit) {
+  spdag::future<int> orphan = spdag::promise<int>().get_future();
+  try {
+    orphan.get();
+  } catch (const std::future_error&) {
+    through::fork_join(count, visit);
+  }
+}
+
+inline void timed_wait(int count, const indexed_task& visit) {
+  spdag::promise<int> never;
+  if (!never.get_future().wait_for(std::chrono::microseconds(100))) through::fork_join(count, visit);
+}
+
+inline void event(int count, const indexed_task& visit) {
+  spdag::event start;
+  const auto waiter = [&](int i) {
+    start.wait();
+    visit(i);
+  };
+  spdag::fork_join([&] { through::fork_join(count, waiter); }, [&] { start.set(); });
+}
+
+/// The lock is held across a wait, so that even one worker contends for it.
+template <class Lock>
+void contend(Lock& lock, int count, const indexed_task& visit) {
+  through::finish(count, [&](int i) {
+    const std::lock_guard guard(lock);
+    spdag::event turn;
+    spdag::fork_join([&] { turn.wait(); }, [&] { turn.set(); });
+    visit(i);
+  });
+}
+
+inline void mutex(int count, const indexed_task& visit) {
+  spdag::mutex lock;
+  contend(lock, count, visit);
+}
+
+inline void semaphore(int count, const indexed_task& visit) {
+  struct two_permits {
+    void lock() { gate.acquire(); }
+    void unlock() { gate.release(); }
+    spdag::semaphore gate{2};
+  } lock;
+  contend(lock, count, visit);
+}
+
+inline void cancellable(int count, const indexed_task& visit) {
+  spdag::cancellation source;
+  const bool completed = spdag::cancellable(source, [&] {
+    through::finish(count, visit);
+    source.request();
+    through::finish(count, visit);
+  });
+  if (completed) visit(0);  // Spoils the result.
+}
+
+inline void failing_task(int count, const indexed_task& visit) {
+  const auto fail_once = [](int i) {
+    if (i == 3) throw support::failure{i};
+  };
+  if (support::failure_of([&] { through::dag(count, fail_once); }) == 3) through::fork_join(count, visit);
+}
+
+inline void isolate(int count, const indexed_task& visit) { spdag::isolate(job_of(count, visit)); }
+
+inline void inner_scheduler(int count, const indexed_task& visit) { spdag::scheduler(2).run(job_of(count, visit)); }
+
+}  // namespace uses
+
+struct scenario {
+  const char* name;
+  void (*run)(int count, const support::indexed_task& visit);
+  bool needs_timer = false;
+
+  friend std::ostream& operator<<(std::ostream& out, const scenario& self) { return out << self.name; }
+};
+
+inline std::vector<scenario> scenarios() {
+  namespace through = support::through;
+  return {
+      {"fork_join", through::fork_join},
+      {"deep_recursion", uses::deep_recursion},
+      {"nested_finishes", uses::nested_finishes},
+      {"large_asyncs", uses::large_asyncs},
+      {"parallel_for", through::parallel_for},
+      {"parallel_for_step", through::parallel_for_step},
+      {"parallel_for_blocks", through::parallel_for_blocks},
+      {"parallel_reduce", through::parallel_reduce},
+      {"pool", through::execute_tasks<spdag::task_order::newest_first>},
+      {"wide_pool", uses::wide_pool},
+      {"growing_dag", uses::growing_dag},
+      {"fixed_dag", uses::fixed_dag},
+      {"moved_vertex", uses::moved_vertex},
+      {"submit", uses::submit},
+      {"submit_dag", uses::submit_dag},
+      {"then", uses::then},
+      {"when_all", uses::when_all},
+      {"cancelled_future", uses::cancelled_future},
+      {"promise", uses::promise},
+      {"broken_promise", uses::broken_promise},
+      {"timed_wait", uses::timed_wait, true},
+      {"event", uses::event},
+      {"mutex", uses::mutex},
+      {"semaphore", uses::semaphore},
+      {"cancellable", uses::cancellable},
+      {"failing_task", uses::failing_task},
+      {"isolate", uses::isolate},
+      {"inner_scheduler", uses::inner_scheduler},
+  };
+}
+
+}  // namespace faults
