@@ -1,0 +1,79 @@
+# What `cmake --install` installs: the library, its headers, a CMake package and a pkg-config file. All of them find
+# one another by relative paths, so the prefix can be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+get_target_property(spdag_type spdag TYPE)
+set(spdag_generated ${PROJECT_BINARY_DIR}/package_files)
+set(spdag_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/spdag)
+
+if(spdag_type STREQUAL "SHARED_LIBRARY")
+  target_link_options(spdag PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+  set_property(TARGET spdag APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+endif()
+
+install(TARGETS spdag spdag_dag EXPORT spdag_targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_SOURCE_DIR}/dag/include/
+  TYPE INCLUDE FILES_MATCHING PATTERN "*.hpp")
+
+install(EXPORT spdag_targets NAMESPACE spdag:: FILE spdag-targets.cmake DESTINATION ${spdag_package_dir})
+configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/spdag-config.cmake.in ${spdag_generated}/spdag-config.cmake
+  INSTALL_DESTINATION ${spdag_package_dir} NO_SET_AND_CHECK_MACRO)
+# The same rule as the library's SOVERSION.
+write_basic_package_version_file(${spdag_generated}/spdag-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES
+  ${spdag_generated}/spdag-config.cmake
+  ${spdag_generated}/spdag-config-version.cmake
+  ${CMAKE_CURRENT_LIST_DIR}/FindHwloc.cmake
+  ${CMAKE_CURRENT_LIST_DIR}/SpdagTcmalloc.cmake
+  DESTINATION ${spdag_package_dir})
+
+# Sets `result` to the linker flags that name the given imported libraries.
+function(spdag_link_flags result)
+  set(flags "")
+  foreach(target IN LISTS ARGN)
+    get_target_property(file ${target} LOCATION)
+    cmake_path(GET file PARENT_PATH directory)
+    cmake_path(GET file STEM name)
+    if(NOT directory IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+      string(REPLACE " " "\\ " directory "${directory}")
+      list(APPEND flags -L${directory})
+    endif()
+    string(REGEX REPLACE "^lib" "-l" flag ${name})
+    list(APPEND flags ${flag})
+  endforeach()
+  set(${result} ${flags} PARENT_SCOPE)
+endfunction()
+
+function(spdag_write_pkg_config file)
+  # Boost has no pkg-config file. That of hwloc would make --static ask for libraries, such as udev, that
+  # distributions do not install with it.
+  spdag_link_flags(dependencies Boost::context Hwloc::hwloc)
+  list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE loader)
+  list(APPEND dependencies ${loader})
+
+  set(cflags -pthread)
+  if(SPDAG_SANITIZE)
+    list(APPEND cflags -fsanitize=${SPDAG_SANITIZE})
+  endif()
+  set(libs -lspdag ${cflags})
+  if(spdag_type STREQUAL "SHARED_LIBRARY")
+    list(JOIN dependencies " " private_libs)
+  else()
+    # With no shared library to prefer, the flags must be enough without --static.
+    list(APPEND libs ${dependencies})
+    set(private_libs "")
+  endif()
+  list(JOIN cflags " " cflags)
+  list(JOIN libs " " libs)
+  file(RELATIVE_PATH libdir_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/spdag.pc.in ${file} @ONLY)
+endfunction()
+
+spdag_write_pkg_config(${spdag_generated}/spdag.pc)
+install(FILES ${spdag_generated}/spdag.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# A build has only one CPack configuration, and it belongs to the outermost project.
+if(PROJECT_IS_TOP_LEVEL)
+  include(${CMAKE_CURRENT_LIST_DIR}/SpdagDeb.cmake)
+endif()

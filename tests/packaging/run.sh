@@ -1,0 +1,214 @@
+#!/usr/bin/env bash
+# Tests every way of getting spdag into a program, from outside the checkout.
+set -euo pipefail
+export LC_ALL=C
+root=$(CDPATH='' cd -- "$(dirname -- "$0")/../.." && pwd)
+
+usage() {
+  cat <<EOF
+usage: $0 BUILD_DIRECTORY...
+Installs each finished build of the library, which must have no sanitizer, and tests it with the compiler that made it.
+Then tests FetchContent. Needs Ninja, git, pkg-config, gperftools, dpkg-dev, file and the sanitizers' runtimes.
+EOF
+}
+
+fail() {
+  printf 'FAILED: %s\n' "$*" >&2
+  exit 1
+}
+
+step() { printf '%3d s  %s\n' "$SECONDS" "$*"; }
+
+# outcome COMMAND...: leaves what the command prints on both streams in $output, and its exit status in $status.
+outcome() {
+  status=0
+  output=$(timeout 600 "$@" 2>&1) || status=$?
+}
+
+# succeeds PATTERN COMMAND..., and fails likewise: the output must match the extended regular expression.
+succeeds() {
+  outcome "${@:2}"
+  [[ $status == 0 && $output =~ $1 ]] || fail "'${*:2}' should print /$1/; it exited with $status:"$'\n'"$output"
+}
+fails() {
+  outcome "${@:2}"
+  [[ $status != 0 && $output =~ $1 ]] || fail "'${*:2}' should fail with /$1/; it exited with $status:"$'\n'"$output"
+}
+quietly() { succeeds '^' "$@"; }
+
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
+
+# configure PROJECT [CMAKE_OPTION...] builds nothing; it sets up the directory PROJECT.
+configure() { quietly cmake -S "$sources/$1" -B "$1" -G Ninja "-DCMAKE_CXX_COMPILER=$cxx" "${@:2}"; }
+
+# compile LIBDIR SOURCE PROGRAM [FLAG...]: with the flags from the pkg-config file under LIBDIR.
+compile() {
+  local flags
+  succeeds '-lspdag' env "PKG_CONFIG_PATH=$1/pkgconfig" pkg-config --cflags --libs spdag
+  read -ra flags <<<"$output"
+  quietly "$cxx" -std=c++17 "${@:4}" "$2" -o "$3" "${flags[@]}" "-Wl,-rpath,$1"
+}
+
+install_and_move() {
+  quietly cmake --install "$build" --prefix "$PWD/before_moving"
+  mv before_moving "$prefix"
+  if grep -rIlF -e "$root" -e "$build" -e before_moving "$prefix"; then
+    fail 'these installed files name the checkout, the build or the prefix'
+  fi
+}
+
+check_find_package() {
+  configure installed "-DCMAKE_PREFIX_PATH=$prefix" "-DVERSION=$major.$minor"
+  succeeds "=$prefix/" grep ^spdag_DIR installed/CMakeCache.txt
+  quietly cmake --build installed
+  succeeds '^42$' installed/hello
+  succeeds '^42$' installed/hello_tcmalloc
+  succeeds '^refused$' installed/model_only
+  succeeds 'libtcmalloc' ldd installed/hello_tcmalloc
+  quietly ldd installed/hello installed/libplugin.so
+  [[ $output != *tcmalloc* ]] || fail "spdag::spdag brings tcmalloc:"$'\n'"$output"
+}
+
+check_versions() {
+  local request refused=("$((major + 1)).$minor" "$major.$((minor + 1))" "$major.$minor.$((patch + 1))")
+  ((minor == 0)) || refused+=("$major.$((minor - 1))")
+  configure requested "-DLOCATION=$prefix" "-DREQUEST=$version;EXACT"
+  for request in "${refused[@]}"; do
+    fails "not accepted:.*spdag-config.cmake, version: $version" cmake requested "-DREQUEST=$request"
+  done
+  fails 'set spdag_FOUND to FALSE' cmake requested '-DREQUEST=COMPONENTS;nonesuch'
+
+  # Only the static library needs its dependencies' development files.
+  local without_hwloc=(cmake requested -DREQUEST= -DCMAKE_DISABLE_FIND_PACKAGE_Hwloc=ON)
+  if [[ $kind == static ]]; then fails 'spdag needs hwloc' "${without_hwloc[@]}"; else quietly "${without_hwloc[@]}"; fi
+}
+
+check_pkg_config() {
+  local pkg_config=(env "PKG_CONFIG_PATH=$libdir/pkgconfig" pkg-config)
+  succeeds "^$version\$" "${pkg_config[@]}" --modversion spdag
+  compile "$libdir" "$sources/hello.cpp" hello.o -c
+  compile "$libdir" hello.o hello
+  succeeds '^42$' ./hello
+
+  local flags
+  succeeds '-lspdag.* -lboost_context.* -lhwloc' "${pkg_config[@]}" --static --libs spdag
+  read -ra flags <<<"$output"
+  quietly "$cxx" hello.o -o hello_static "${flags[@]}" "-Wl,-rpath,$libdir"
+  succeeds '^42$' ./hello_static
+}
+
+check_exports() {
+  succeeds "SONAME +libspdag\.so\.$major\.$minor"$'\n' objdump --private-headers "$libdir/libspdag.so"
+  # Parameter types are left out, as their spelling depends on the standard library and the processor.
+  nm --dynamic --defined-only --format=just-symbols "$libdir/libspdag.so" | c++filt --no-params | sort -u >exports.txt
+  diff -u "$sources/exports.txt" exports.txt || fail 'the exported symbols differ from tests/packaging/exports.txt'
+}
+
+check_plugin() {
+  [[ -e ../host ]] || quietly "$cxx" -std=c++17 "$sources/host.cpp" -o ../host -ldl
+  # The runtime is never unloaded, and so neither is a plugin that contains it.
+  local fate=unloaded
+  [[ $kind == shared ]] || fate='still loaded'
+  succeeds "^$fate\$" ../host installed/libplugin.so
+}
+
+check_sanitizers() {
+  local sanitizer program
+  for sanitizer in address thread; do
+    for program in correct buggy; do
+      compile "$libdir" "$sources/$program.cpp" "${program}_$sanitizer" "-fsanitize=$sanitizer"
+    done
+    succeeds '^correct$' "./correct_$sanitizer"
+    succeeds '^$' "./buggy_$sanitizer" none
+  done
+  succeeds '^correct$' env ASAN_OPTIONS=detect_stack_use_after_return=1 ./correct_address
+  # The reports are known by their sizes, since Clang's name no function unless LLVM's symbolizer is installed.
+  fails 'heap-buffer-overflow.* 2-byte region' ./buggy_address overflow
+  fails 'Direct leak of [0-9]+00 byte' ./buggy_address leak
+  fails 'data race.*Previous write of size 4' ./buggy_thread race
+}
+
+check_deb() {
+  quietly cpack --config "$build/CPackConfig.cmake" -B "$PWD/deb"
+  local package
+  package=deb/libspdag-dev_${version}_$(dpkg --print-architecture).deb
+
+  local depends='^libboost-context[0-9.]+-dev, libhwloc-dev '
+  [[ $kind == static ]] || depends='^libboost-context[0-9.]+ .*libc6 .*libhwloc[0-9]+ .*libstdc\+\+6 '
+  succeeds "$depends" dpkg-deb --field "$package" Depends
+  # The names and versions are real: the machine that built the package satisfies them.
+  quietly dpkg-checkbuilddeps -I -d "$output" /dev/null
+
+  quietly dpkg-deb --extract "$package" unpacked
+  diff -r "$prefix" unpacked/usr || fail 'the package differs from what cmake --install installs'
+  compile "$PWD/unpacked/usr/$(cached CMAKE_INSTALL_LIBDIR)" hello.o hello_deb
+  succeeds '^42$' ./hello_deb
+}
+
+check_build() {
+  local prefix=$PWD/prefix libdir kind=static version major minor patch
+  libdir=$prefix/$(cached CMAKE_INSTALL_LIBDIR)
+  version=$(cached CMAKE_PROJECT_VERSION)
+  IFS=. read -r major minor patch <<<"$version"
+
+  install_and_move
+  local check checks=(find_package versions pkg_config plugin sanitizers deb)
+  if [[ -e $libdir/libspdag.so ]]; then
+    kind=shared
+    checks+=(exports)
+  fi
+  for check in "${checks[@]}"; do
+    step "$kind, ${cxx##*/}: $check"
+    "check_$check"
+  done
+}
+
+# From a repository of its own, so as to test the files as they are and not as last committed.
+check_fetch_content() {
+  step 'FetchContent'
+  local git=(env GIT_CONFIG_GLOBAL=/dev/null git "--git-dir=$PWD/spdag.git")
+  quietly "${git[@]}" init --bare
+  git+=(-C "$root" "--work-tree=$root" -c user.name=snapshot -c user.email=)
+  quietly "${git[@]}" add .
+  quietly "${git[@]}" commit --message=snapshot
+  quietly "${git[@]}" tag snapshot
+
+  configure fetched "-DREPOSITORY=file://$PWD/spdag.git" -DCMAKE_CXX_FLAGS=-O0
+  quietly cmake --build fetched
+  succeeds '^42$' fetched/hello
+  quietly cmake --install fetched --prefix "$PWD/fetched_prefix"
+  succeeds '^fetched_prefix/bin/hello$' find fetched_prefix -type f
+  [[ ! -e fetched/CPackConfig.cmake ]] || fail "spdag took over its user's CPack configuration"
+}
+
+if [[ ${1-} == -h || ${1-} == --help ]]; then
+  usage
+  exit
+elif (($# == 0)); then
+  usage >&2
+  exit 2
+fi
+
+builds=()
+for build; do
+  [[ -f $build/CPackConfig.cmake ]] || fail "'$build' is not a top-level build of spdag with SPDAG_INSTALL"
+  [[ -z $(cached SPDAG_SANITIZE) ]] || fail "'$build' is built with a sanitizer"
+  builds+=("$(realpath "$build")")
+done
+
+scratch=$(realpath "$(mktemp -d)")
+trap 'cd /; rm -rf "$scratch"' EXIT
+sources=$scratch/sources
+cp -r "$root/tests/packaging" "$sources"
+# The programs make two tasks meet, which takes two workers.
+export SPDAG_WORKERS=3
+unset ASAN_OPTIONS LSAN_OPTIONS TSAN_OPTIONS DESTDIR GIT_INDEX_FILE
+
+for build in "${builds[@]}"; do
+  cd "$(mktemp -d -p "$scratch")"
+  # The cache has no entry for a compiler that a toolchain file sets.
+  cxx=$(sed -n 's/^set(CMAKE_CXX_COMPILER "\(.*\)")$/\1/p' "$build"/CMakeFiles/*/CMakeCXXCompiler.cmake | tail -n 1)
+  check_build
+done
+check_fetch_content
+step 'Passed'
