@@ -209,9 +209,8 @@ void vertex::fail(std::exception_ptr error) {
   signal();
 }
 
-// The usage_error comes later, so that it does not hide an exception whose unwinding destroyed the vertex.
 void vertex::drop() noexcept {
-  join_vertex::of(where_).dag.scope.errors.stop();
+  join_vertex::of(where_).dag.scope.errors.set_dropped_vertex();
   detail::signal_vertex(take());
 }
 

@@ -8,10 +8,10 @@ inline namespace v1 {
 namespace detail {
 namespace {
 
-/// Waits for a stolen branch, and returns what it threw. `passing` counts the exceptions now leaving the fork's frame.
-std::exception_ptr await_thief(worker& self, branch_task& stolen, unsigned passing) noexcept {
+/// Waits for a stolen branch, and returns what it threw.
+std::exception_ptr await_thief(worker& self, branch_task& stolen) noexcept {
   branch_outcome& outcome = branch_outcome::of(stolen);
-  if (self.exceptions_in_flight() == passing) region::lift(outcome.shielded);
+  if (self.exceptions_in_flight() == 0) region::lift(outcome.shielded);
   outcome.ended.wait(self);
   std::exception_ptr error = std::move(outcome.error.get());
   outcome.error.destroy();
@@ -19,16 +19,19 @@ std::exception_ptr await_thief(worker& self, branch_task& stolen, unsigned passi
 }
 
 void run_both(worker& self, action first, branch_task& pushed, action drop_result) {
-  scope_guard unwinding([&] {
-    if (abandon(pushed)) drop_result();
-  });
-  if (self.is_raised()) attend();
+  bool is_joined = false;
   const auto rest = [&] {
     first();
-    unwinding.dismiss();
+    is_joined = true;
     if (self.try_pop(pushed) || join_slowly(pushed)) pushed.type->run(pushed, true);
   };
-  self.is_stack_low() ? self.hop(rest) : rest();
+  try {
+    if (self.is_raised()) attend();
+    self.is_stack_low() ? self.hop(rest) : rest();
+  } catch (...) {
+    if (is_joined) throw;
+    abandon(pushed, drop_result);
+  }
 }
 
 }  // namespace
@@ -52,13 +55,17 @@ bool join_slowly(branch_task& pushed) {
     }
     return true;
   }
-  if (const std::exception_ptr error = await_thief(self, pushed, 0)) std::rethrow_exception(error);
+  if (const std::exception_ptr error = await_thief(self, pushed)) std::rethrow_exception(error);
   return false;
 }
 
-bool abandon(branch_task& pushed) noexcept {
-  worker& self = worker::here();
-  return !self.reclaim(pushed) && await_thief(self, pushed, 1) == nullptr;
+void abandon(branch_task& pushed, action drop_result) {
+  if (worker& self = worker::here(); !self.reclaim(pushed)) {
+    const std::exception_ptr other = await_thief(self, pushed);
+    if (!other) drop_result();
+    if (other && is_cancellation(std::current_exception())) std::rethrow_exception(other);
+  }
+  throw;
 }
 
 }  // namespace detail

@@ -67,7 +67,7 @@ void future_core::cancel() noexcept {
     }
     if (state->claim_for_cancel()) publish(std::move(state), nullptr);
   }
-  worker::raise_all();
+  region::announce_change();
 }
 
 void future_core::reserve_inputs(std::size_t count) {

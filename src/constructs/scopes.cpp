@@ -26,7 +26,8 @@ bool detail::run_cancellable(const cancellation& source, action body) {
 
 void cancellation::request() noexcept {
   detail::sanitizer::release(&requested_);
-  if (!requested_.exchange(true)) detail::worker::raise_all();
+  requested_ = true;
+  detail::region::announce_change();
 }
 
 bool cancellation_requested() noexcept {

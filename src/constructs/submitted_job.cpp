@@ -48,7 +48,7 @@ void submitted_job::end(finish_scope& scope) noexcept {
   if (worker* here = worker::current(); here != nullptr && here->context().its_job == nullptr) {
     inside.emplace(*here, task_context{&*self->job_, nullptr});
   }
-  future_core::end_job(std::move(self->state_), self->take_error());
+  future_core::end_job(std::move(self->state_), self->errors.take());
   self->shared.destroy();
 }
 

@@ -62,6 +62,7 @@ bool core::try_start_thread() noexcept {
     scope_guard forget([this] { threads_.pop_back(); });
     worker& seat = seats.occupy();
     scope_guard leave([&] { seat_table::vacate(seat); });
+    seat.reserve_stack();  // With one stack of its own, an idle thread can always start a submitted job.
     own.seat = &seat;
     seat.thread_index = index;
     own.thread = std::thread([this, index, &seat, &own] { run_thread(index, seat, own.stop); });

@@ -31,17 +31,7 @@ void finish_scope::run(worker& self, action body) {
   if (SPDAG_UNLIKELY(!self.try_pop(*this))) close_slowly(self);
   self.finish = enclosing;
   self.takes_asyncs = took_asyncs;
-  if (SPDAG_UNLIKELY(errors.happened())) std::rethrow_exception(take_error());
-}
-
-std::exception_ptr finish_scope::take_error() noexcept {
-  if (std::exception_ptr error = errors.take(); error || !errors.happened()) return error;
-  // Only a dropped vertex stops a scope without an exception.
-  try {
-    throw usage_error("spdag: a vertex was destroyed or assigned over before spawn, chain, signal or fail used it");
-  } catch (...) {
-    return std::current_exception();
-  }
+  if (SPDAG_UNLIKELY(errors.happened())) std::rethrow_exception(errors.take());
 }
 
 void finish_scope::drain(worker& self) noexcept {

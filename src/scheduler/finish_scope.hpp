@@ -61,9 +61,6 @@ struct finish_scope : task {
   /// The same, and then the bundles of `share` that nobody has taken.
   void drain_all(worker& self, stake& share) noexcept;
 
-  /// Once it has ended: why it failed, or null.
-  std::exception_ptr take_error() noexcept;
-
   bool takes_asyncs() const noexcept { return rule == async_rule::joins; }
 
   const async_rule rule;

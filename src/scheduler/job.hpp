@@ -5,7 +5,6 @@
 #include <spdag/detail/task.hpp>
 
 #include "platform/processor.hpp"
-#include "platform/sanitizer.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -53,17 +52,10 @@ struct region {
       : parent(its_parent), flag(its_flag), is_shield(shield) {}
 
   /// Whether tasks in `innermost` are cancelled. With `acting`, the scopes that are the cause are told so.
-  static bool is_cancelled(const region* innermost, bool acting) noexcept {
-    bool found = false;
-    for (const region* each = innermost; each != nullptr; each = each->parent) {
-      if (!each->flag) continue;
-      if (each->is_shield) break;
-      sanitizer::acquire(const_cast<std::atomic<bool>*>(&each->flag));
-      if (acting && !each->had_effect) each->had_effect = true;
-      found = true;
-    }
-    return found;
-  }
+  static bool is_cancelled(const region* innermost, bool acting) noexcept;
+
+  /// Has every task look at its scopes again, after a flag has changed. Safe in a signal handler.
+  static void announce_change() noexcept;
 
   /// Clears the flag of a shield, and has the tasks under it look again.
   static void lift(std::atomic<bool>& shielded) noexcept;
@@ -72,6 +64,9 @@ struct region {
   const std::atomic<bool>& flag;
   bool is_shield;
   mutable std::atomic<bool> had_effect{false};
+  /// What a walk from here last found: the largest value for a cancellation, or else the count of changes when it found
+  /// none.
+  mutable std::atomic<std::uint64_t> verdict{0};
 };
 
 /// What all the entries of a private deque share. It changes only while the deque is empty.

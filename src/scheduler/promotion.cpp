@@ -2,8 +2,6 @@
 //
 // Invariant: entries are promoted oldest first and under the deque's lock, and each is fit to run elsewhere before the
 // lock is released. `base_` is the stake that the oldest private entry belongs to, and moves up at each marker.
-#include <spdag/errors.hpp>
-
 #include "scheduler/core.hpp"
 #include "scheduler/worker.hpp"
 
@@ -147,7 +145,8 @@ task* worker::next_loose_slowly(finish_scope& scope) noexcept {
   set_top(entry->below);
   guard.unlock();
   serve();
-  if (!scope.errors.happened() && must_stop()) scope.errors.set(std::make_exception_ptr(cancelled()));
+  // A pool's invitations are not work, and its participants notice a cancellation themselves.
+  if (scope.rule != async_rule::passes_through && !scope.errors.happened() && must_stop()) scope.errors.set_cancelled();
   return entry;
 }
 

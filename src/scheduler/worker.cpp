@@ -55,10 +55,6 @@ void worker::raise_all() noexcept {
   for (worker* each = all_workers; each != nullptr; each = each->next_in_process_) each->control_.raise();
 }
 
-void region::lift(std::atomic<bool>& shielded) noexcept {
-  if (shielded && shielded.exchange(false)) worker::raise_all();
-}
-
 worker::occupant::occupant(worker& seat, const job* bound) noexcept
     : previous_(std::exchange(spdag_v1_worker, &seat)), first_(seat, nullptr) {
   seat.exceptions_ = &exception_state::of_this_thread();

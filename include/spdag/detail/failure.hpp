@@ -2,14 +2,17 @@
 
 #include <atomic>
 #include <exception>
-#include <spdag/detail/config.hpp>
+#include <spdag/errors.hpp>
 #include <utility>
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-/// The first exception among the tasks of one construct.
+/// Whether `error` is a `cancelled`.
+bool is_cancellation(const std::exception_ptr& error) noexcept;
+
+/// The first exception among the tasks of one construct. Any other exception takes precedence over `cancelled`.
 class failure {
  public:
   /// Whether the construct should start no more tasks.
@@ -17,15 +20,13 @@ class failure {
     return state_.load(std::memory_order_relaxed) != 0;  // Needs no pair: the exception is read after the join.
   }
 
-  void set(std::exception_ptr error) noexcept {
-    if ((state_.fetch_or(claimed) & claimed) == 0) error_ = std::move(error);
-  }
+  SPDAG_API void set(std::exception_ptr error) noexcept;
+  void set_cancelled() noexcept { state_.fetch_or(was_cancelled); }
+  /// A vertex was dropped. This too gives way to an exception, whose unwinding may be what destroyed the vertex.
+  void set_dropped_vertex() noexcept { state_.fetch_or(dropped_vertex); }
 
-  /// Stops the construct, and leaves room for an exception that says why.
-  void stop() noexcept { state_.fetch_or(stopped); }
-
-  /// Only once all the tasks have ended.
-  std::exception_ptr take() noexcept { return std::exchange(error_, nullptr); }
+  /// Once all the tasks have ended: the exception to throw, or null.
+  SPDAG_API std::exception_ptr take() noexcept;
 
   /// Runs one task of a construct whose tasks all have to return values. After a failure it throws instead.
   template <class Task>
@@ -44,14 +45,16 @@ class failure {
   SPDAG_INLINE decltype(auto) run_construct(Construct&& construct) {
     try {
       return construct();
-    } catch (const skipped&) {
-      std::rethrow_exception(error_);
+    } catch (const skipped&) {  // The failure is on record.
+    } catch (const cancelled&) {
+      set_cancelled();
     }
+    std::rethrow_exception(take());
   }
 
  private:
   struct skipped {};
-  static constexpr unsigned char stopped = 1, claimed = 2;
+  static constexpr unsigned char claimed = 1, was_cancelled = 2, dropped_vertex = 4, stopping = 8;
 
   std::atomic<unsigned char> state_{0};
   std::exception_ptr error_;

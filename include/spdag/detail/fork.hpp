@@ -15,8 +15,8 @@ SPDAG_API void fork_slowly(action first, branch_task& pushed, action drop_result
 /// Takes `pushed` back, or waits for its thief. True if the caller has yet to run it. Throws what the branch threw.
 SPDAG_API bool join_slowly(branch_task& pushed);
 
-/// The join while an exception passes. True if the branch ran and left a result.
-SPDAG_API bool abandon(branch_task& pushed) noexcept;
+/// The join after the first callable has thrown, called from the handler. Rethrows, and `pushed` holds no result.
+[[noreturn]] SPDAG_API void abandon(branch_task& pushed, action drop_result);
 
 /// How a fork keeps a callable: a small temporary by value, where the optimiser can see it, and any other in place.
 template <class F>
@@ -49,6 +49,20 @@ struct branch : branch_task {
 template <class Left, class Right>
 using fork_result = std::tuple<value_t<result_t<Left&>>, value_t<result_t<Right&>>>;
 
+template <class Held>
+[[noreturn]] SPDAG_COLD void abandon(branch<Held>& pushed) {
+  abandon(pushed, [&] { pushed.result.destroy(); });
+}
+
+template <class Left, class Held>
+SPDAG_INLINE value_t<result_t<Left&>> run_first(Left& left, branch<Held>& pushed) {
+  try {
+    return value_of(left);
+  } catch (...) {
+    abandon(pushed);
+  }
+}
+
 template <class HeldLeft, class HeldRight>
 SPDAG_COLD fork_result<HeldLeft, HeldRight> finish_fork_slowly(HeldLeft left, branch<HeldRight>& pushed) {
   std::optional<value_t<result_t<HeldLeft&>>> first;
@@ -64,11 +78,7 @@ SPDAG_INLINE fork_result<Left, Right> fork(Left&& left, Right&& right) {
   if (SPDAG_UNLIKELY(worker.needs_attention())) {
     return finish_fork_slowly<held_t<Left>>(static_cast<held_t<Left>&&>(left), pushed);
   }
-  scope_guard unwinding([&] {
-    if (abandon(pushed)) pushed.result.destroy();
-  });
-  auto first = value_of(left);
-  unwinding.dismiss();
+  auto first = run_first(left, pushed);
   if (SPDAG_UNLIKELY(!this_worker().try_pop(pushed)) && !join_slowly(pushed)) {
     return {std::move(first), pushed.take_result()};
   }
