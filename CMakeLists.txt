@@ -43,7 +43,8 @@ set_target_properties(spdag PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 if(BUILD_SHARED_LIBS)
   # The default scheduler's threads outlive any dlclose, so their code must too.
-  target_link_options(spdag PRIVATE LINKER:-z,nodelete)
+  target_link_options(spdag PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  set_property(TARGET spdag APPEND PROPERTY LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 endif()
 spdag_enable_warnings(spdag)
 spdag_enable_sanitizers(spdag)

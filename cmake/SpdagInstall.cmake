@@ -7,11 +7,6 @@ get_target_property(spdag_type spdag TYPE)
 set(spdag_generated ${PROJECT_BINARY_DIR}/package_files)
 set(spdag_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/spdag)
 
-if(spdag_type STREQUAL "SHARED_LIBRARY")
-  target_link_options(spdag PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
-  set_property(TARGET spdag APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
-endif()
-
 install(TARGETS spdag spdag_dag EXPORT spdag_targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_SOURCE_DIR}/dag/include/
   TYPE INCLUDE FILES_MATCHING PATTERN "*.hpp")

@@ -57,9 +57,9 @@ install_build_packages() {
 list_requirements() {
   cat >&2 <<'EOF'
 spdag needs a C++17 compiler, CMake 3.21, Ninja, Boost.Context and hwloc 2.5. The examples use gperftools if it is
-there, and the tests need GoogleTest.
+there, and the tests need GoogleTest and, for model checking, Relacy.
   Debian, Ubuntu: apt-get install g++ cmake ninja-build libboost-context-dev libhwloc-dev \
-                    libgoogle-perftools-dev libgtest-dev
+                    libgoogle-perftools-dev libgtest-dev relacy-dev
   Fedora:         dnf install gcc-c++ cmake ninja-build boost-devel hwloc-devel gperftools-devel gtest-devel
   Arch:           pacman -S gcc cmake ninja boost hwloc gperftools gtest
 EOF

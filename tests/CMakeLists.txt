@@ -5,6 +5,9 @@ include(GoogleTest)
 
 set(SPDAG_TEST_TIMEOUT 120 CACHE STRING "Seconds that one test may take")
 
+set(SPDAG_TEST_FLAGS -O1 CACHE STRING "Compiler flags for the tests, after those of the build type")
+option(SPDAG_TEST_UNITY "Compile each directory of tests as one translation unit" ON)
+
 # A shared library hides its internal symbols, so the tests then link its objects instead.
 add_library(spdag_test_base INTERFACE)
 if(BUILD_SHARED_LIBS)
@@ -12,6 +15,7 @@ if(BUILD_SHARED_LIBS)
   set_target_properties(spdag_unhidden PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(spdag_unhidden PUBLIC ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(spdag_unhidden PUBLIC $<TARGET_PROPERTY:spdag,LINK_LIBRARIES>)
+  target_compile_definitions(spdag_unhidden PUBLIC $<TARGET_PROPERTY:spdag,INTERFACE_COMPILE_DEFINITIONS>)
   spdag_enable_sanitizers(spdag_unhidden)
   target_link_libraries(spdag_test_base INTERFACE spdag_unhidden)
 else()
@@ -33,6 +37,9 @@ foreach(source IN LISTS test_sources)
     add_executable(${target})
     target_link_libraries(${target} PRIVATE spdag_test_base)
     spdag_enable_warnings(${target})
+    # Compiling dominates the time that the tests take, and CI does it six times.
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${SPDAG_TEST_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+    target_compile_options(${target} PRIVATE ${SPDAG_TEST_FLAGS})
     gtest_discover_tests(${target}
       TEST_PREFIX ${directory}/
       DISCOVERY_MODE PRE_TEST
@@ -42,7 +49,20 @@ foreach(source IN LISTS test_sources)
   target_sources(${target} PRIVATE ${source})
 endforeach()
 
+# The rest do not exercise the runtime in any way that a sanitizer or another processor could add to.
+if(SPDAG_SANITIZE OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+add_subdirectory(docs)
 add_subdirectory(misuse)
+
+find_path(Relacy_INCLUDE_DIR relacy/relacy.hpp)
+if(Relacy_INCLUDE_DIR)
+  add_subdirectory(model)
+else()
+  message(WARNING "Relacy was not found, so the protocols will not be model-checked")
+endif()
 
 add_test(NAME embedding/AddsOnlyTheLibrary
   COMMAND ${CMAKE_COMMAND} -S ${CMAKE_CURRENT_SOURCE_DIR}/embedding -B ${CMAKE_CURRENT_BINARY_DIR}/embedding

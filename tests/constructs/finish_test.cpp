@@ -155,15 +155,15 @@ SPDAG_TEST(async, moves_a_temporary_callable) {
 }
 
 std::atomic<int> plain_calls{0};
-void plain_function() { ++plain_calls; }
+void plain_task() { ++plain_calls; }
 
 SPDAG_TEST(async, takes_functions_and_is_never_taken_for_std_async) {
   using spdag::async;
   plain_calls = 0;
   spdag::finish([] {
-    async(plain_function);
-    async(&plain_function);
-    async(std::function<void()>(plain_function));
+    async(plain_task);
+    async(&plain_task);
+    async(std::function<void()>(plain_task));
   });
   EXPECT_EQ(plain_calls, 3);
 }

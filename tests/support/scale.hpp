@@ -1,7 +1,7 @@
-// Problem sizes that shrink under a sanitizer.
+// Problem sizes that shrink under a sanitizer. An emulator counts as one: it is as slow, and distorts memory use as much.
 #pragma once
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(SPDAG_TEST_EMULATED) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define SPDAG_TEST_SANITIZED 1
 #elif defined(__has_feature)
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
