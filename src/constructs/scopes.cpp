@@ -32,7 +32,7 @@ void cancellation::request() noexcept {
 
 bool cancellation_requested() noexcept {
   const detail::worker* self = detail::worker::current();
-  return self != nullptr && self->must_stop();
+  return self != nullptr && detail::region::poll(self->context().scopes);
 }
 
 }  // namespace v1

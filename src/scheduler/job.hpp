@@ -54,6 +54,9 @@ struct region {
   /// Whether tasks in `innermost` are cancelled. With `acting`, the scopes that are the cause are told so.
   static bool is_cancelled(const region* innermost, bool acting) noexcept;
 
+  /// Whether any scope round `innermost` has been requested, shields or not. Those that have are told so.
+  static bool poll(const region* innermost) noexcept;
+
   /// Has every task look at its scopes again, after a flag has changed. Safe in a signal handler.
   static void announce_change() noexcept;
 

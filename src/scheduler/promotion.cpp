@@ -12,6 +12,7 @@ namespace detail {
 std::unique_lock<spin_lock> worker::lock_own() noexcept {
   std::unique_lock guard(lock_);
   control_.reconcile();
+  spared_since_ = {};
   return guard;
 }
 
@@ -85,7 +86,11 @@ void worker::serve() noexcept {
   const unsigned reasons = control_.lower();
   const bool awaited = (reasons & sleeper_asks) != 0 && core_->sleepers.is_awaited(*context_.its_job);
   const std::size_t before = public_.size();
-  if (awaited || (reasons & thief_asks) != 0) promote_own(true);
+  if (unwinds_while_cancelled()) {
+    promote_own(false);  // A destructor is forking, and thieves are slow to seize now.
+  } else if (awaited || (reasons & thief_asks) != 0) {
+    promote_own(true);
+  }
   const bool promoted = public_.size() != before;
   guard.unlock();
   // A thief may have moved the task that the sleeper missed to the public list, so that list counts as well.

@@ -13,6 +13,20 @@ constexpr std::uint64_t always = UINT64_MAX;
 
 std::atomic<std::uint64_t> changes{1};
 
+/// True if there were any.
+bool tell_causes(const region* innermost, bool stop_at_shield) noexcept {
+  bool found = false;
+  for (const region* each = innermost; each != nullptr; each = each->parent) {
+    if (!each->flag) continue;
+    if (each->is_shield && stop_at_shield) break;
+    if (each->is_shield) continue;
+    sanitizer::acquire(const_cast<std::atomic<bool>*>(&each->flag));
+    if (!each->had_effect) each->had_effect = true;
+    found = true;
+  }
+  return found;
+}
+
 }  // namespace
 
 bool region::is_cancelled(const region* innermost, bool acting) noexcept {
@@ -23,14 +37,11 @@ bool region::is_cancelled(const region* innermost, bool acting) noexcept {
   const bool found = decider != nullptr && (decider->verdict == always || (decider->flag && !decider->is_shield));
   // A shield that has just been lifted looks the same as one that stands, but its lifting moves the count.
   for (const region* each = innermost; each != decider; each = each->parent) each->verdict = found ? always : now;
-  for (const region* each = decider; found && acting && each != nullptr; each = each->parent) {
-    if (!each->flag) continue;
-    if (each->is_shield) break;
-    sanitizer::acquire(const_cast<std::atomic<bool>*>(&each->flag));
-    if (!each->had_effect) each->had_effect = true;
-  }
+  if (found && acting) tell_causes(decider, true);
   return found;
 }
+
+bool region::poll(const region* innermost) noexcept { return tell_causes(innermost, false); }
 
 void region::announce_change() noexcept {
   ++changes;

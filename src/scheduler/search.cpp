@@ -21,6 +21,7 @@ constexpr std::chrono::nanoseconds least_worthwhile = 2us, always_worthwhile = 1
 constexpr auto longest_pause = 100us;  // Between two requests of a thief that gains nothing by them.
 constexpr auto polite_after = 20us;    // From then on a searcher lets other threads have its processor.
 constexpr auto stack_retry = 1ms;
+constexpr auto unwinding_time = 250ms;
 // With this many fibers waiting for mutexes, starting more tasks would only add to them. So a worker holds back, unless
 // nothing has moved for a while: the holder may need some other task to run.
 constexpr std::size_t lock_waiters_in_a_crowd = 4;
@@ -172,6 +173,14 @@ class search {
     return victim.control_.has_entries() && victim.context_.its_job->is_within(bound_);
   }
 
+  /// With the victim's lock held. What is seized from an owner that is unwinding has to be shielded, and would then run
+  /// on in spite of a cancellation. Such an owner is almost always about to discard it, so the thief gives it time.
+  bool spares(worker& victim) const noexcept {
+    if (!victim.unwinds_while_cancelled()) return false;
+    if (victim.spared_since_ == time_point{}) victim.spared_since_ = now_;
+    return now_ - victim.spared_since_ < unwinding_time;
+  }
+
   void ask(worker& victim) noexcept {
     manners_.has_asked = true;
     manners_.gained = 0ns;
@@ -185,7 +194,7 @@ class search {
     });
     if (settled) return;
     guard.lock();
-    if (!victim.control_.is_pending(thief_asks) || !has_private_work(victim)) return;
+    if (!victim.control_.is_pending(thief_asks) || !has_private_work(victim) || spares(victim)) return;
     if (task* top = victim.control_.seize()) {
       victim.promote(top, false, self_.env);
       self_.seizures.add();

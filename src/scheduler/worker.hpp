@@ -162,6 +162,9 @@ class worker : public worker_state {
   place vertex_for_bundle(thread_env& promoter) noexcept;
   task* next_loose_slowly(finish_scope& scope) noexcept;
   void raise_if_needed() noexcept;
+  bool unwinds_while_cancelled() const noexcept {
+    return context_.scopes != nullptr && exceptions_in_flight() > 0 && region::is_cancelled(context_.scopes, false);
+  }
 
   void enter_context(const task_context& context, stake* base, finish_scope* scope) noexcept;
   fiber* take_woken() noexcept;
@@ -181,6 +184,7 @@ class worker : public worker_state {
   task_context context_;
   stake* base_ = nullptr;  // The home of the oldest private entry.
   exception_state* exceptions_ = nullptr;
+  time_point spared_since_{};  // When a thief first declined to seize, since the owner last took the lock.
   sleep_registry<job>::sleeper sleeper_;
 
   alignas(cache_line) core* core_ = nullptr;

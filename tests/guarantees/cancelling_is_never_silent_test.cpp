@@ -163,7 +163,7 @@ SPDAG_TEST(cancelling_is_never_silent, so_do_their_tasks_on_other_workers_but_no
     support::rendezvous everyone(test.workers());
     const auto task = [&](int) {
       EXPECT_TRUE(everyone.meet());
-      EXPECT_FALSE(spdag::cancellation_requested());
+      EXPECT_TRUE(spdag::cancellation_requested());
       run_tasks(4, [](int) { support::run_isolated([] { EXPECT_EQ(support::fib(6), 8); }); });
     };
     EXPECT_FALSE(run_cancellable(source, [&] {
