@@ -39,7 +39,8 @@ foreach(source IN LISTS test_sources)
     spdag_enable_warnings(${target})
     # Compiling dominates the time that the tests take, and CI does it six times.
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${SPDAG_TEST_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-    target_compile_options(${target} PRIVATE ${SPDAG_TEST_FLAGS})
+    # In one unit, a file's locals would seem to shadow another file's globals.
+    target_compile_options(${target} PRIVATE ${SPDAG_TEST_FLAGS} $<$<BOOL:${SPDAG_TEST_UNITY}>:-Wno-shadow>)
     gtest_discover_tests(${target}
       TEST_PREFIX ${directory}/
       DISCOVERY_MODE PRE_TEST

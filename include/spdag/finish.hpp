@@ -12,6 +12,9 @@ SPDAG_API void run_finish(action body);
 /// The whole of an async that has left the fast path. `make` allocates the task, of `size` bytes.
 SPDAG_API void async_slowly(function_ref<loose_task&()> make, std::size_t size);
 
+/// Serves a limit that was raised during a push. It does not throw, since the task may have started.
+SPDAG_API void attend_after_push() noexcept;
+
 template <class F>
 struct async_task : loose_task {
   static void run(task& erased, bool execute) {
@@ -35,11 +38,11 @@ struct async_function {
     static_assert(std::is_void_v<std::invoke_result_t<body&>>, "an async has nowhere to put a result: return void");
     using block = block_for<async_task<body>>;
     worker_state& worker = this_worker();
-    if (SPDAG_UNLIKELY(!worker.takes_asyncs || !worker.blocks.has(block::size_class))) {
+    if (SPDAG_UNLIKELY(!worker.takes_asyncs || worker.is_raised() || !worker.blocks.has(block::size_class))) {
       return slowly<std::conditional_t<std::is_trivially_copyable_v<F>, F, F&&>>(std::forward<F>(f));
     }
     worker.push(block::make(worker, std::in_place, std::forward<F>(f)));
-    if (SPDAG_UNLIKELY(worker.is_raised())) attend();
+    if (SPDAG_UNLIKELY(worker.is_raised())) attend_after_push();
   }
 
  private:
@@ -61,7 +64,8 @@ detail::result_t<F&> finish(F&& body) {
 }
 
 /// `async(f)` copies or moves `f` into a task of the innermost enclosing finish, and throws usage_error if there is
-/// none. The task may outlive its caller's locals, those of the finish's body included.
+/// none. The task may outlive its caller's locals, those of the finish's body included. If the call throws, there is no
+/// task.
 inline constexpr detail::async_function async{};
 
 }  // namespace v1

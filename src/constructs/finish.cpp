@@ -51,20 +51,23 @@ void run_finish(action body) {
   start_construct([body] { finish_scope(async_rule::joins).run(worker::here(), body); });
 }
 
-// Only tasks that need new memory come here, so counting them bounds the memory and costs the fast path nothing.
+void attend_after_push() noexcept { worker::here().attend(); }
+
+// Every task that needs new memory comes here, so counting them bounds the memory and costs the fast path nothing.
 void async_slowly(function_ref<loose_task&()> make, std::size_t size) {
   finish_scope& scope = finish_for_async(worker::current());
   worker& self = worker::here();
   fiber& producer = self.running();
   producer.async_bytes += size;
   if (producer.async_bytes > producer.async_cap) yield_to_asyncs(self, scope);
+  self.throw_if_cancelled();
   if (&scope == self.finish) {
     self.push(make());
   } else {
     self.promote_all();
     scope.post(make());
   }
-  if (self.is_raised()) attend();
+  if (self.is_raised()) self.attend();
 }
 
 }  // namespace detail

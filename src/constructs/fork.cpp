@@ -19,6 +19,11 @@ std::exception_ptr await_thief(worker& self, branch_task& stolen) noexcept {
 }
 
 void run_both(worker& self, action first, branch_task& pushed, action drop_result) {
+  // The first callable is skipped only together with the second, which may be waiting for it.
+  if (self.is_raised()) {
+    if (self.is_cancelled() && self.reclaim(pushed)) self.throw_if_cancelled();
+    self.attend();
+  }
   bool is_joined = false;
   const auto rest = [&] {
     first();
@@ -26,7 +31,6 @@ void run_both(worker& self, action first, branch_task& pushed, action drop_resul
     if (self.try_pop(pushed) || join_slowly(pushed)) pushed.type->run(pushed, true);
   };
   try {
-    if (self.is_raised()) attend();
     self.is_stack_low() ? self.hop(rest) : rest();
   } catch (...) {
     if (is_joined) throw;

@@ -80,10 +80,12 @@ class worker : public worker_state {
   /// Lets woken fibers run, then serves.
   void attend() noexcept;
   void yield_to_woken() noexcept;
-  /// Whether the running task should skip work now. If so, it must report that.
-  bool must_stop() const noexcept {
-    return context_.scopes != nullptr && exceptions_in_flight() == 0 && region::is_cancelled(context_.scopes, true);
+  /// Whether the running task should skip work now. Once true, it stays so until the task throws.
+  bool is_cancelled(bool acting = false) const noexcept {
+    return context_.scopes != nullptr && exceptions_in_flight() == 0 && region::is_cancelled(context_.scopes, acting);
   }
+  /// The same for a caller that will then skip work, and report that.
+  bool must_stop() const noexcept { return is_cancelled(true); }
   void throw_if_cancelled() const;
   /// Returns after running().wake(). Until then the thread does other work.
   void suspend() noexcept;

@@ -1,4 +1,5 @@
-// Problem sizes that shrink under a sanitizer. An emulator counts as one: it is as slow, and distorts memory use as much.
+// Problem sizes that shrink under a sanitizer. An emulator counts as one: it is as slow, and distorts memory use as
+// much.
 #pragma once
 
 #if defined(SPDAG_TEST_EMULATED) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
