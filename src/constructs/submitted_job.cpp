@@ -1,7 +1,5 @@
 #include "constructs/submitted_job.hpp"
 
-#include <system_error>
-
 #include "scheduler/with_env.hpp"
 
 namespace spdag {
@@ -12,10 +10,7 @@ void submitted_job::launch(std::unique_ptr<submitted_job> self, core& target, fu
   // The job may end, and destroy the scheduler, before it has been announced.
   const core::job_pass launching(target);
   self->pass_.emplace(target);
-  if (!target.staff()) {
-    throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again),
-                            "spdag: cannot start a thread to run a submitted job");
-  }
+  target.staff();
 
   self->state_ = std::move(state);
   self->job_.emplace(nullptr, target, false).mode = self->mode_;

@@ -15,7 +15,7 @@ class submitted_job : private finish_scope {
   /// Notes the scheduler and the caller's floating-point mode.
   explicit submitted_job(const core& target) noexcept : finish_scope(async_rule::is_refused), target_id_(target.id) {}
 
-  /// Throws std::system_error if the scheduler has no thread and cannot start one. Otherwise it takes `state`.
+  /// Throws if the scheduler has no thread and cannot start one. Otherwise it takes `state`.
   static void launch(std::unique_ptr<submitted_job> self, core& target, future_core::ptr& state);
   /// The same for a job made earlier, on the default scheduler if its own has gone since.
   static void launch_prepared(future_core::ptr& state);

@@ -44,8 +44,7 @@ core::core(options requested)
   if (settings.pin) pinned_cpus_ = machine.spread(allowed_cpus());
   worker& first = seats.occupy();  // Callers look from the start of the table, so the first seat is kept for them.
   list();
-  while (threads_.size() + 1 < settings.workers && try_start_thread()) {
-  }
+  start_threads(settings.workers - 1);
   seat_table::vacate(first);
 }
 
@@ -55,24 +54,28 @@ core::~core() {
   for (const auto& own : threads_) own->thread.join();
 }
 
-bool core::try_start_thread() noexcept {
+std::exception_ptr core::start_threads(std::size_t wanted) noexcept {
   try {
-    const auto index = static_cast<unsigned>(threads_.size());
-    own_thread& own = *threads_.emplace_back(std::make_unique<own_thread>());
-    scope_guard forget([this] { threads_.pop_back(); });
-    worker& seat = seats.occupy();
-    scope_guard leave([&] { seat_table::vacate(seat); });
-    seat.reserve_stack();  // With one stack of its own, an idle thread can always start a submitted job.
-    own.seat = &seat;
-    seat.thread_index = index;
-    own.thread = std::thread([this, index, &seat, &own] { run_thread(index, seat, own.stop); });
-    leave.dismiss();
-    forget.dismiss();
-    ++thread_count_;
-    return true;
-  } catch (const std::exception&) {
-    return false;
+    while (threads_.size() < wanted) start_thread();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
   }
+}
+
+void core::start_thread() {
+  const auto index = static_cast<unsigned>(threads_.size());
+  own_thread& own = *threads_.emplace_back(std::make_unique<own_thread>());
+  scope_guard forget([this] { threads_.pop_back(); });
+  worker& seat = seats.occupy();
+  scope_guard leave([&] { seat_table::vacate(seat); });
+  seat.reserve_stack();  // With one stack of its own, an idle thread can always start a submitted job.
+  own.seat = &seat;
+  seat.thread_index = index;
+  own.thread = std::thread([this, index, &seat, &own] { run_thread(index, seat, own.stop); });
+  leave.dismiss();
+  forget.dismiss();
+  ++thread_count_;
 }
 
 void core::run_thread(unsigned index, worker& seat, latch& stop) const noexcept {

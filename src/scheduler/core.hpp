@@ -44,8 +44,8 @@ class core {
   /// Runs `body` as a new job, which the calling thread is confined to.
   void run_job(action body, bool is_isolate = false);
 
-  /// Starts or wakes the threads that should be on duty. False if there is no thread at all.
-  bool staff() noexcept;
+  /// Starts or wakes the threads that should be on duty. Throws only if there is no thread at all.
+  void staff();
   /// Called before a task of `waiting` waits. Each scheduler that has lent a thread to that job, or to one round it,
   /// puts another on duty until the loan ends: the wait may be for a submitted job.
   static void call_stand_ins(const job& waiting) noexcept;
@@ -85,7 +85,9 @@ class core {
   void list();
   void await_jobs_and_unlist() noexcept;
   std::size_t threads_on_duty() const noexcept;
-  bool try_start_thread() noexcept;
+  /// Returns why it could not start them all, or null.
+  std::exception_ptr start_threads(std::size_t wanted) noexcept;
+  void start_thread();
   void run_thread(unsigned index, worker& seat, latch& stop) const noexcept;
 
   const unsigned generation_;

@@ -85,16 +85,14 @@ core::job_pass::~job_pass() {
   if (--core_.passes_ == 0) wake_all_on(key);
 }
 
-bool core::staff() noexcept {
+void core::staff() {
   const std::size_t wanted = threads_on_duty();
-  if (thread_count_ >= wanted && off_duty_ == 0) return true;
+  if (thread_count_ >= wanted && off_duty_ == 0) return;
   const std::lock_guard guard(threads_lock_);
-  while (threads_.size() < wanted && try_start_thread()) {
-  }
+  if (const std::exception_ptr error = start_threads(wanted); error && threads_.empty()) std::rethrow_exception(error);
   for (std::size_t index = settings.workers - 1; index < std::min(wanted, threads_.size()); ++index) {
     threads_[index]->seat->unpark();
   }
-  return !threads_.empty();
 }
 
 void core::call_stand_ins(const job& waiting) noexcept {
