@@ -1,5 +1,7 @@
 #include "fiber/context.hpp"
 
+#include <cstdint>
+
 #include "platform/sanitizer.hpp"
 
 namespace spdag {
@@ -27,12 +29,25 @@ void execution_context::switch_to(execution_context& target, bool for_good) noex
   }
   const transfer from = boost::context::detail::jump_fcontext(registers, this);
   arrive(from, fake_stack);
+  if (sanitizer::checks_addresses()) tell_leak_checker(__lsan_unregister_root_region);
+}
+
+// The leak checker scans only the stack that a thread is on. Ours are always roots, and the thread's own is one while
+// the thread is away, in case a task calls exit().
+[[gnu::noinline]] void execution_context::tell_leak_checker(void (*tell)(const void*, std::size_t)) const noexcept {
+  static thread_local const void* own_stack = nullptr;
+  if (own_stack == nullptr) own_stack = bottom_;
+  if (own_stack != bottom_) return;
+  tell(registers_, reinterpret_cast<std::uintptr_t>(bottom_) + size_ - reinterpret_cast<std::uintptr_t>(registers_));
 }
 
 execution_context& execution_context::arrive(transfer from, void* fake_stack) noexcept {
   auto& previous = *static_cast<execution_context*>(from.data);
-  if (sanitizer::checks_addresses()) __sanitizer_finish_switch_fiber(fake_stack, &previous.bottom_, &previous.size_);
   previous.registers_ = from.fctx;
+  if (sanitizer::checks_addresses()) {
+    __sanitizer_finish_switch_fiber(fake_stack, &previous.bottom_, &previous.size_);
+    previous.tell_leak_checker(__lsan_register_root_region);
+  }
   return *previous.target_;
 }
 

@@ -30,6 +30,7 @@ class execution_context {
 
  private:
   static execution_context& arrive(transfer from, void* fake_stack) noexcept;
+  void tell_leak_checker(void (*tell)(const void*, std::size_t)) const noexcept;
 
   boost::context::detail::fcontext_t registers_ = nullptr;
   execution_context* target_ = nullptr;
