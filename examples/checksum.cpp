@@ -127,7 +127,7 @@ example::crc crc_of(const std::string& path) {
 int program(const example::arguments& given) {
   for (const std::string& path : given) {
     if (path.size() > 1 && path[0] == '-') {
-      throw example::bad_argument("unknown option '" + path + "'; for a file, write ./" + path);
+      throw example::bad_argument("unknown option '" + path + "'; for a file of that name, put ./ before it");
     }
   }
 

@@ -58,6 +58,11 @@ endif()
 add_subdirectory(docs)
 add_subdirectory(misuse)
 
+# Never built: it gives clang-tidy a command for the sources that tests compile for themselves.
+file(GLOB loose_sources CONFIGURE_DEPENDS misuse/*.cpp packaging/*.cpp)
+add_library(loose_sources OBJECT EXCLUDE_FROM_ALL ${loose_sources})
+target_link_libraries(loose_sources PRIVATE spdag::spdag)
+
 find_path(Relacy_INCLUDE_DIR relacy/relacy.hpp)
 if(Relacy_INCLUDE_DIR)
   add_subdirectory(model)

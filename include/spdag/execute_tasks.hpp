@@ -158,8 +158,8 @@ class pool_consumer final : public consumer {
 /// At most `threads` workers take part (0 for all), each with its own copy of `f`. Tasks must not wait for one another.
 /// If one throws, those not yet started are destroyed and one exception is rethrown.
 template <class Functor, class Task>
-detail::pool_result_t<Functor, Task> execute_tasks(std::size_t threads, Functor f,
-                                                   Task first,  // NOLINT(*-unnecessary-value-param)
+detail::pool_result_t<Functor, Task> execute_tasks(std::size_t threads, Functor f,  // NOLINT(*-unnecessary-value-param)
+                                                   Task first,                      // NOLINT(*-unnecessary-value-param)
                                                    task_order order = task_order::newest_first) {
   static_assert(std::is_copy_constructible_v<Functor>, "execute_tasks copies its functor for each participant");
   return detail::pool_consumer<Functor, Task>::run(threads, f, first, order);

@@ -60,7 +60,9 @@ void future_core::cancel() noexcept {
   for (ptr pending(this); pending;) {
     ptr state = std::move(pending);
     pending = std::move(state->next_to_cancel_);
-    for (std::size_t index = 0; ptr each = state->input(index); ++index) {
+    for (std::size_t index = 0;; ++index) {
+      ptr each = state->input(index);
+      if (!each) break;
       if (!each->begin_cancel()) continue;
       each->next_to_cancel_ = std::move(pending);
       pending = std::move(each);

@@ -189,7 +189,7 @@ SPDAG_TEST(dag, assigning_over_an_unused_vertex_fails_the_dag) {
     vertex taken = std::move(v);
     vertex used = std::move(taken);
     taken = std::move(used);
-    taken = std::move(v);
+    taken = vertex();
   };
   EXPECT_THROW(spdag::dag::run(overwrite), spdag::usage_error);
 }

@@ -44,8 +44,9 @@ class index_range {
   /// A plain loop over positions [lo, hi) of a range with step one.
   template <class Body>
   SPDAG_INLINE void for_each(extent lo, extent hi, Body&& body) const {
-    const auto end = static_cast<index>(first_ + hi);
-    for (auto i = static_cast<index>(first_ + lo); i != end; ++i) body(index{i});
+    const extent from = first_ + lo, to = first_ + hi;
+    const auto end = static_cast<index>(to);
+    for (auto i = static_cast<index>(from); i != end; ++i) body(index{i});
   }
 
  private:
