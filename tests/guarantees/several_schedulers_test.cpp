@@ -130,13 +130,13 @@ TEST_P(last_reference, held_by_a_submitted_jobs_capture) {
 }
 
 TEST_P(last_reference, held_by_a_submitted_jobs_result_that_nobody_takes) {
-  support::rendezvous future_dropped(2);
-  pool->submit([&] {
-    EXPECT_TRUE(future_dropped.meet());
-    return std::move(pool);
-  });
+  const auto future_dropped = std::make_shared<support::rendezvous>(2);
   const std::weak_ptr<spdag::scheduler> watch = pool;
-  EXPECT_TRUE(future_dropped.meet());
+  watch.lock()->submit([future_dropped, held = std::move(pool)]() mutable {
+    EXPECT_TRUE(future_dropped->meet());
+    return std::move(held);
+  });
+  EXPECT_TRUE(future_dropped->meet());
   EXPECT_TRUE(support::eventually([&] { return watch.expired(); }));
 }
 
