@@ -33,7 +33,7 @@ TEST(incounter_policies, a_probability_outside_zero_to_one_is_refused_by_name) {
 }
 
 TEST(incounter_policies, a_fixed_tree_that_is_too_deep_is_refused_by_name) {
-  EXPECT_EQ(incounter_rules(incounter_policy::fixed(20), 1).fixed_depth, 20U);
+  EXPECT_EQ(incounter_rules(incounter_policy::fixed(20), 1).table_leaves, 1U << 20);
   for (const unsigned bad : {21U, 64U, std::numeric_limits<unsigned>::max()}) {
     EXPECT_TRUE(support::throws_naming<std::invalid_argument>("depth", [&] { incounter_policy::fixed(bad); })) << bad;
   }

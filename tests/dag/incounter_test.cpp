@@ -26,7 +26,6 @@ using counter = spdag::detail::incounter<model_env>;
 using handles = counter::handles;
 
 constexpr unsigned processors = 4;
-constexpr std::size_t lanes = std::size_t{2} * processors;
 constexpr std::size_t no_cap = static_cast<std::size_t>(-1);
 
 incounter_rules rules_for(incounter_policy policy) { return {policy, processors}; }
@@ -230,8 +229,32 @@ TEST_F(incounter, a_long_dag_stops_growing_at_the_cap) {
   const incounter_rules rules = rules_for(incounter_policy::dynamic(1));
   counter subject(rules, env);
   play(subject, subject.first(), 50'000, env);
-  EXPECT_EQ(env.nodes, 1 + rules.max_nodes + lanes);
-  EXPECT_EQ(model_env::live_blocks, static_cast<long>(rules.max_nodes / 2 + 1));
+  EXPECT_EQ(env.nodes, 1 + rules.max_nodes);
+  EXPECT_EQ(model_env::live_blocks, static_cast<long>(rules.max_nodes / 2));
+}
+
+TEST_F(incounter, a_count_of_sampled_growths_keeps_a_large_tree_near_its_cap) {
+  const incounter_rules rules(incounter_policy::dynamic(1), 256);
+  counter subject(rules, env);
+  play(subject, subject.first(), 50'000, env);
+  EXPECT_NEAR(static_cast<double>(env.nodes) / static_cast<double>(rules.max_nodes), 1, 0.3);
+}
+
+TEST_F(incounter, a_vertex_that_changes_processor_grows_the_tree_unless_nothing_may) {
+  for (const double probability : {0.0, 1e-9}) {
+    const incounter_rules rules = rules_for(incounter_policy::dynamic(probability));
+    counter subject(rules, env);
+    handles spine = subject.first();
+    std::vector<std::size_t> grown;
+    for (const unsigned processor : {1U, 1U, 2U, 2U, 1U}) {
+      model_env own(1, processor);
+      counter::decrement(subject.increment(spine, own));
+      grown.push_back(own.nodes);
+    }
+    const std::size_t pair = probability > 0 ? 2 : 0;
+    EXPECT_EQ(grown, (std::vector<std::size_t>{0, 0, pair, 0, pair}));
+    EXPECT_TRUE(counter::decrement(spine));
+  }
 }
 
 TEST_F(incounter, beyond_the_cap_each_processor_keeps_to_a_node_of_its_own) {
@@ -242,7 +265,7 @@ TEST_F(incounter, beyond_the_cap_each_processor_keeps_to_a_node_of_its_own) {
   for (unsigned i = 0; i < 3 * processors; ++i) {
     model_env own(i, i % processors);
     EXPECT_FALSE(counter::decrement(subject.increment(spine, own)));
-    used.insert(spine.increment);
+    if (i > 0) used.insert(spine.increment);
   }
   EXPECT_EQ(used.size(), processors);
   EXPECT_TRUE(counter::decrement(spine));

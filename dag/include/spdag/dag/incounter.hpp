@@ -4,8 +4,12 @@
 // siblings share their two arrives, and the first to need one takes the higher, so the tree empties from the top down
 // and arrives stay short.
 //
+// The paper's coin alone needs a dag of some P² vertices to spread P processors. So here the first spawn after a vertex
+// has changed processor grows the tree too, which splits just those leaves that processors have come to share.
+//
 // The paper frees nodes only at grow probability 1. Here a tree keeps its nodes until it is destroyed and stops growing
-// at a cap. From then on, a spawn that would have grown the tree moves to its processor's own leaf, its lane, instead.
+// at a cap. From then on, a vertex that has changed processor moves to that processor's lane instead: a leaf of a
+// second, fixed tree under the same root.
 #pragma once
 
 #include <spdag/dag/incounter_policy.hpp>
@@ -21,20 +25,22 @@ class incounter {
   using node = snzi_node<Env>;
   using shared_handle = typename Env::template atomic<node*>;
 
+  static constexpr unsigned nowhere = ~0U;
+
   /// What a vertex holds of the in-counter. Each set goes to one call of increment or decrement.
   struct handles {
     node* increment;
     node* decrement;
     shared_handle* higher;  ///< If not null, a decrement handle that goes to whichever sibling claims it first.
     bool is_left;
+    unsigned spawned_on;  ///< A processor, or `nowhere`.
   };
 
   /// Starts at one, for first(). `rules` must outlive the counter. Throws std::bad_alloc for a fixed tree only.
   incounter(const incounter_rules& rules, Env& env) : rules_(rules) {
     env.count_nodes(1);
-    if (rules.fixed_depth == 0) return;
-    cell* tree = node::make_cells(
-        table_size(), [this](cell* cells, std::size_t i) -> node* { return i < 2 ? &root_ : &cells[i / 2 - 1]; });
+    if (!rules.is_fixed) return;
+    cell* tree = make_table();
     if (tree == nullptr) throw std::bad_alloc();
     table_.store(tree, std::memory_order_relaxed);  // Needs no pair: the counter is not shared yet.
     env.count_nodes(table_size());
@@ -46,7 +52,7 @@ class incounter {
   }
 
   /// The handles of the vertex that the counter starts with.
-  handles first() noexcept { return {&root_, &root_, nullptr, true}; }
+  handles first() noexcept { return {&root_, &root_, nullptr, true, nowhere}; }
 
   /// Counts one more vertex, with no parent's handles to start from. The caller knows that the count is not zero.
   handles enter(Env& env) noexcept {
@@ -58,26 +64,28 @@ class incounter {
   handles increment(handles& vertex, Env& env) noexcept {
     node* left = vertex.increment;
     node* right = left;
-    if (rules_.fixed_depth != 0) {
-      const std::size_t leaves = std::size_t{1} << rules_.fixed_depth;
-      node* leaf = &load_table()[leaves - 2 + env.random() % leaves];
+    if (rules_.is_fixed) {
+      node* leaf = leaf_of(load_table(), env.random());
       leaf->arrive(env);
-      return {right, leaf, nullptr, false};
+      return {right, leaf, nullptr, false, nowhere};
     }
+    const unsigned here = env.processor();
+    const bool has_moved = vertex.spawned_on != here && vertex.spawned_on != nowhere && rules_.grow_below != 0;
     // The coin comes before the look at the children, so that no schedule can keep a leaf from growing.
-    if (env.random() < rules_.grow_below) left = right = make_room(*left, env);
+    if (env.random() < rules_.grow_below || has_moved) left = right = make_room(*left, has_moved, env);
     if (cell* children = left->children()) {
       left = &children[0];
       right = &children[1];
     }
     node* lower = vertex.is_left ? left : right;
-    lower->arrive(env);
+    // The vertex's lower unit stays until it claims one, so that node cannot be empty.
+    lower == vertex.decrement ? lower->arrive_again(env) : lower->arrive(env);
     node* higher = claim(vertex);
     // The siblings share nothing if the order cannot matter, or if there is no memory to keep it in.
     void* memory = higher == lower ? nullptr : Env::allocate(sizeof(shared_handle), alignof(shared_handle));
     shared_handle* shared = memory == nullptr ? nullptr : ::new (memory) shared_handle(higher);
-    vertex = {left, shared == nullptr ? higher : lower, shared, true};
-    return {right, lower, shared, false};
+    vertex = {left, shared == nullptr ? higher : lower, shared, true, here};
+    return {right, lower, shared, false, here};
   }
 
   /// Counts one vertex less. True for the call that reaches zero; its caller may destroy the counter.
@@ -98,17 +106,20 @@ class incounter {
   }
 
   /// Grows `leaf` if it is one, or finds a lane. Returns the node to go on from.
-  node* make_room(node& leaf, Env& env) noexcept {
+  node* make_room(node& leaf, bool has_moved, Env& env) noexcept {
     if (leaf.children() != nullptr) return &leaf;
     // Needs no pair: the size only grows, a lane is reached only after the cap is seen, and the cap may be overshot.
     if (grown_.load(std::memory_order_relaxed) < rules_.max_nodes) {
-      grown_.fetch_add(2, std::memory_order_relaxed);
+      // Counting only a sample keeps the count from being contended itself.
+      const std::size_t weight = rules_.nodes_per_sample;
+      if (weight == 2 || env.random() % weight < 2) grown_.fetch_add(weight, std::memory_order_relaxed);
       leaf.grow(env);
       return &leaf;
     }
+    if (!has_moved) return &leaf;
     cell* lanes = load_table();
     if (lanes == nullptr) {
-      cell* fresh = node::make_cells(table_size(), [this](cell*, std::size_t) { return &root_; });
+      cell* fresh = make_table();
       if (fresh == nullptr) return &leaf;
       if (table_.compare_exchange_strong(lanes, fresh)) {
         lanes = fresh;
@@ -117,18 +128,24 @@ class incounter {
         node::free_cells(fresh, table_size());
       }
     }
-    return &lanes[env.processor() % table_size()];  // NOLINT(*.DivideZero): there is at least one processor.
+    return leaf_of(lanes, env.processor());
+  }
+
+  cell* make_table() noexcept {
+    return node::make_cells(table_size(),
+                            [this](cell* cells, std::size_t i) -> node* { return i < 2 ? &root_ : &cells[i / 2 - 1]; });
   }
 
   cell* load_table() const noexcept { return table_.load(std::memory_order_acquire); }  // Pairs with make_room.
 
-  std::size_t table_size() const noexcept {
-    // Callers from outside run beside the workers, hence the spare lanes.
-    return rules_.fixed_depth != 0 ? (std::size_t{2} << rules_.fixed_depth) - 2 : std::size_t{2} * rules_.processors;
+  std::size_t table_size() const noexcept { return 2 * rules_.table_leaves - 2; }
+
+  node* leaf_of(cell* table, std::size_t key) const noexcept {
+    return &table[rules_.table_leaves - 2 + (key & (rules_.table_leaves - 1))];
   }
 
   const incounter_rules& rules_;
-  typename Env::template atomic<cell*> table_{nullptr};  // The fixed tree in heap order, or the lanes.
+  typename Env::template atomic<cell*> table_{nullptr};  // The fixed tree, in heap order.
   typename Env::template atomic<std::size_t> grown_{0};
   node root_;
 };

@@ -18,7 +18,8 @@ class incounter_policy {
  public:
   incounter_policy() noexcept = default;
 
-  /// A SNZI tree in which a spawn grows a leaf with this probability. Throws std::invalid_argument outside [0, 1].
+  /// A SNZI tree in which a spawn grows a leaf with this probability, and, unless that is 0, always after a steal.
+  /// Throws std::invalid_argument outside [0, 1].
   static incounter_policy dynamic(double grow_probability) {
     if (grow_probability >= 0 && grow_probability <= 1) return {grow_probability, 0};
     throw std::invalid_argument("spdag: grow_probability must be from 0 to 1, not " + std::to_string(grow_probability));
@@ -52,14 +53,19 @@ struct incounter_rules {
   incounter_rules(dag::incounter_policy policy, unsigned processor_count) noexcept
       : grow_below(static_cast<std::uint64_t>(
             0x1p32 * (policy.grow_probability_ < 0 ? 1 / (25.0 * processor_count) : policy.grow_probability_))),
-        fixed_depth(policy.depth_),
-        processors(processor_count),
-        max_nodes(1024 + std::size_t{64} * processor_count) {}
+        is_fixed(policy.depth_ != 0),
+        table_leaves(std::size_t{1} << policy.depth_),
+        max_nodes(1024 + std::size_t{64} * processor_count),
+        nodes_per_sample(2 + processor_count / 8 * std::size_t{4}) {
+    // Callers from outside run beside the workers, hence the spare lanes.
+    while (!is_fixed && table_leaves < std::size_t{2} * processor_count) table_leaves *= 2;
+  }
 
   std::uint64_t grow_below;  ///< A leaf grows when 32 random bits fall below this.
-  unsigned fixed_depth;      ///< Depth of the tree that is built in advance; 0 for none.
-  unsigned processors;
-  std::size_t max_nodes;  ///< Growth stops here.
+  bool is_fixed;             ///< Whether the fixed tree is built in advance, and is all that there is.
+  std::size_t table_leaves;  ///< Of the fixed tree.
+  std::size_t max_nodes;     ///< Growth stops at about this.
+  std::size_t nodes_per_sample;
 };
 
 }  // namespace detail

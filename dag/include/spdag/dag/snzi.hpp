@@ -42,11 +42,8 @@ class snzi_node {
 
   /// Adds one to the surplus. The caller holds a unit somewhere in the tree, so the root never rises from zero.
   void arrive(Env& env) noexcept {
+    if (parent_ == nullptr) return arrive_again(env);
     env.count_arrive();
-    if (parent_ == nullptr) {
-      state_.fetch_add(one, std::memory_order_relaxed);  // Needs no pair: the caller's own depart comes later.
-      return;
-    }
     unsigned spare = 0;
     // Each acquire here pairs with the release that ended the half state: the parent's arrive precedes our depart.
     std::uint64_t seen = state_.load(std::memory_order_acquire);
@@ -70,6 +67,12 @@ class snzi_node {
       }
     }
     for (; spare > 0; --spare) parent_->depart();
+  }
+
+  /// The same at a node where the caller holds a unit. It never retries, so P processors stall P times and not P².
+  void arrive_again(Env& env) noexcept {
+    env.count_arrive();
+    state_.fetch_add(one, std::memory_order_relaxed);  // Needs no pair: the caller's own depart comes later.
   }
 
   /// Takes back one arrive made at this node. True if that emptied the whole tree, which no other call then touches.
