@@ -12,9 +12,6 @@ SPDAG_API void run_finish(action body);
 /// The whole of an async that has left the fast path. `make` allocates the task, of `size` bytes.
 SPDAG_API void async_slowly(function_ref<loose_task&()> make, std::size_t size);
 
-/// Serves a limit that was raised during a push. It does not throw, since the task may have started.
-SPDAG_API void attend_after_push() noexcept;
-
 template <class F>
 struct async_task : loose_task {
   static void run(task& erased, bool execute) {

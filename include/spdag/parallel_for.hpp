@@ -1,6 +1,7 @@
 #pragma once
 
 #include <spdag/detail/index_range.hpp>
+#include <spdag/detail/short_loop.hpp>
 #include <spdag/errors.hpp>
 
 namespace spdag {
@@ -16,7 +17,11 @@ void parallel_for(First first, Last last, Body&& body) {
   static_assert(std::is_invocable_v<const std::decay_t<Body>&, std::common_type_t<First, Last>>,
                 "the body of parallel_for must take an index and be callable as const");
   const std::decay_t<Body>& shared = body;
-  detail::run_batches(range.length(), [&](detail::extent lo, detail::extent hi) {
+  if (range.length() - 1 < detail::short_length) {
+    const auto item = [&shared, base = range[0]](detail::extent at) { shared(detail::advance(base, at)); };
+    return detail::short_loop<decltype(item)>::run(item, range.length(), [](std::monostate) {});
+  }
+  detail::run_batches(range.length(), [&shared, range](detail::extent lo, detail::extent hi) {
     detail::local_t<std::decay_t<Body>> local = shared;
     range.for_each(lo, hi, local);
   });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <spdag/detail/index_range.hpp>
+#include <spdag/detail/short_loop.hpp>
 #include <spdag/errors.hpp>
 
 namespace spdag {
@@ -35,7 +36,7 @@ class reduction_tree {
 
  private:
   value subtree(extent lo, extent hi) const {
-    const extent middle = lo + (hi - lo) / 2;
+    const extent middle = middle_of(lo, hi);
     value left = leaf(lo, middle);
     return join(std::move(left), leaf(middle, hi));
   }
@@ -47,6 +48,20 @@ class reduction_tree {
 
 /// Leaves are short enough for uneven iterations to balance, and long enough to vectorise when there are many.
 constexpr extent reduction_grain(extent length) noexcept { return std::clamp<extent>(length / 128, 1, 2048); }
+
+/// Out of line, so that a short reduction's frame stays small.
+template <class First, class Last, class T, class Map, class Combine>
+__attribute__((noinline)) T reduce_by_tree(First first, Last last, T identity, const Map& map, const Combine& combine) {
+  const index_range range(first, last);
+  const auto merge = [&](T&& left, T&& right) { return static_cast<T>(combine(std::move(left), std::move(right))); };
+  const auto fold = [&, range](extent lo, extent hi) {
+    auto total = static_cast<T>(map(range[lo]));
+    range.for_each(lo + 1, hi, [&](auto i) { total = merge(std::move(total), static_cast<T>(map(i))); });
+    return total;
+  };
+  const reduction_tree tree(reduction_grain(range.length()), fold, merge);
+  return merge(std::move(identity), tree.run(range.length()));
+}
 
 }  // namespace detail
 
@@ -65,16 +80,15 @@ T parallel_reduce(First first, Last last, T identity, Map&& map, Combine&& combi
   if (range.length() == 0) return identity;
   const std::decay_t<Map>& shared_map = map;
   const std::decay_t<Combine>& shared_combine = combine;
-  const auto merge = [&](T&& left, T&& right) {
-    return static_cast<T>(shared_combine(std::move(left), std::move(right)));
+  if (range.length() > detail::short_length)
+    return detail::reduce_by_tree(first, last, std::move(identity), shared_map, shared_combine);
+  const auto item = [&shared_map, base = range[0]](detail::extent at) {
+    return static_cast<T>(shared_map(detail::advance(base, at)));
   };
-  const auto fold = [&, range](detail::extent lo, detail::extent hi) {
-    auto total = static_cast<T>(shared_map(range[lo]));
-    range.for_each(lo + 1, hi, [&](index i) { total = merge(std::move(total), static_cast<T>(shared_map(i))); });
-    return total;
-  };
-  const detail::reduction_tree tree(detail::reduction_grain(range.length()), fold, merge);
-  return merge(std::move(identity), tree.run(range.length()));
+  detail::short_loop<decltype(item)>::run(item, range.length(), [&](T&& next) {
+    identity = static_cast<T>(shared_combine(std::move(identity), std::move(next)));
+  });
+  return identity;
 }
 
 }  // namespace v1

@@ -13,6 +13,8 @@ void attend() {
   self.throw_if_cancelled();
 }
 
+void attend_after_push() noexcept { worker::here().attend(); }
+
 void attend_and_call(action body) {
   worker* self = worker::current();
   if (self == nullptr) return core::current().run_job(body);

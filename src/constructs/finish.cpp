@@ -51,8 +51,6 @@ void run_finish(action body) {
   start_construct([body] { finish_scope(async_rule::joins).run(worker::here(), body); });
 }
 
-void attend_after_push() noexcept { worker::here().attend(); }
-
 // Every task that needs new memory comes here, so counting them bounds the memory and costs the fast path nothing.
 void async_slowly(function_ref<loose_task&()> make, std::size_t size) {
   finish_scope& scope = finish_for_async(worker::current());

@@ -46,6 +46,8 @@ class float_mode {
     return mode;
   }
 
+  bool operator!=(float_mode other) const noexcept { return bits_ != other.bits_; }
+
   void apply() const noexcept {
     if (current().bits_ == bits_) return;
 #if defined(__x86_64__)

@@ -110,7 +110,7 @@ void core::run_job(action body, bool is_isolate) {
   const scope_guard leave([&] { seat_table::vacate(seat); });
   const worker::occupant tenancy(seat, &fresh);
   const worker::context_scope inside(seat, {&fresh, outer.scopes});
-  seat.hop(body);
+  seat.hop(body, fresh.mode);
 }
 
 statistics core::stats() const noexcept {

@@ -61,7 +61,7 @@ level::~level() {
   if (outer_ != nullptr && (outer_->has_woken || worker_.is_turn_due())) worker_.control_.raise();
 }
 
-void worker::enter_context(const task_context& context, stake* base, finish_scope* scope) noexcept {
+void worker::enter_context(task_context context, stake* base, finish_scope* scope) noexcept {
   {
     const auto guard = lock_own();
     context_ = context;
@@ -226,14 +226,14 @@ void worker::reserve_stack() { stacks_.reserve(core_->stacks); }
 
 bool worker::try_reserve_stack() noexcept { return stacks_.try_reserve(core_->stacks); }
 
-void worker::hop(action body) {
+void worker::hop(action body, float_mode mode) {
   reserve_stack();
   stack& fresh = stacks_.take();
   const std::uintptr_t stack_limit = control_.stack_limit();
   control_.set_stack_limit(fresh.limit());
   execution_context caller;
   std::exception_ptr error;
-  float_mode mode = float_mode::current();
+  float_mode final_mode;
   fresh.launch(caller, [&]() -> execution_context& {
     mode.apply();
     try {
@@ -241,10 +241,10 @@ void worker::hop(action body) {
     } catch (...) {
       error = std::current_exception();
     }
-    mode = float_mode::current();
+    final_mode = float_mode::current();
     return caller;
   });
-  mode.apply();
+  if (final_mode != mode) final_mode.apply();
   control_.set_stack_limit(stack_limit);
   stacks_.give(fresh, core_->stacks);
   if (error) std::rethrow_exception(error);

@@ -98,8 +98,8 @@ class worker : public worker_state {
   bool is_stack_low() const noexcept {
     return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < control_.stack_limit();
   }
-  /// Calls `body` on a fresh stack, as part of the same fiber.
-  void hop(action body);
+  /// Calls `body` on a fresh stack, as part of the same fiber. `mode` is the current one, which is slow to read.
+  void hop(action body, float_mode mode = float_mode::current());
 
   /// Makes the thread this seat's until it is destroyed, with the running code as its first fiber.
   class occupant;
@@ -168,7 +168,7 @@ class worker : public worker_state {
     return context_.scopes != nullptr && exceptions_in_flight() > 0 && region::is_cancelled(context_.scopes, false);
   }
 
-  void enter_context(const task_context& context, stake* base, finish_scope* scope) noexcept;
+  void enter_context(task_context context, stake* base, finish_scope* scope) noexcept;
   fiber* take_woken() noexcept;
   choice choose(bool needs_stack) noexcept;
   template <class Switch>
@@ -216,7 +216,7 @@ class worker::occupant {
 
 class worker::context_scope {
  public:
-  context_scope(worker& self, const task_context& context, finish_scope* scope = nullptr) noexcept
+  context_scope(worker& self, task_context context, finish_scope* scope = nullptr) noexcept
       : share{context, scope}, self_(self), context_(self.context_), base_(self.base_), finish_(self.finish) {
     self.enter_context(context, &share, scope);
   }

@@ -15,6 +15,12 @@ __extension__ using wide_int = __int128;
 template <class T>
 inline constexpr bool is_index_v = std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= sizeof(extent);
 
+template <class Index>
+constexpr Index advance(Index from, extent distance) noexcept {
+  const extent sum = static_cast<extent>(from) + distance;
+  return static_cast<Index>(sum);
+}
+
 template <class First, class Last>
 class index_range {
   static_assert(is_index_v<First> && is_index_v<Last>, "the bounds of a parallel loop must be integers");
@@ -44,9 +50,7 @@ class index_range {
   /// A plain loop over positions [lo, hi) of a range with step one.
   template <class Body>
   SPDAG_INLINE void for_each(extent lo, extent hi, Body&& body) const {
-    const extent from = first_ + lo, to = first_ + hi;
-    const auto end = static_cast<index>(to);
-    for (auto i = static_cast<index>(from); i != end; ++i) body(index{i});
+    for (index i = advance((*this)[0], lo), end = advance((*this)[0], hi); i != end; ++i) body(index{i});
   }
 
  private:

@@ -15,6 +15,12 @@ namespace detail {
 /// A number of iterations, or a position counted from the first.
 using extent = std::uint64_t;
 
+/// Where a range is halved. Long ones part at a multiple of 64, so that batches keep the alignment of the first.
+constexpr extent middle_of(extent lo, extent hi) noexcept {
+  const extent half = (hi - lo) / 2;
+  return lo + (half < 128 ? half : (half + 32) / 64 * 64);
+}
+
 /// One thread's batch size in one loop. It starts at one iteration and grows while batches stay short.
 class pace {
  public:
@@ -75,7 +81,7 @@ class loop {
   }
 
   value split(extent lo, extent hi, pace& speed) {
-    const extent middle = lo + (hi - lo) / 2;
+    const extent middle = middle_of(lo, hi);
     auto halves = fork([this, lo, middle, &speed] { return visit(lo, middle, speed); },
                        [this, middle, hi, &speed] {
                          return SPDAG_LIKELY(speed.is_for_this_thread()) ? visit(middle, hi, speed) : start(middle, hi);

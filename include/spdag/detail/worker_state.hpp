@@ -91,6 +91,9 @@ SPDAG_INLINE worker_state& this_worker() noexcept { return *spdag_v1_worker; }
 /// Serves a raised limit, where other tasks may run. Throws `cancelled`.
 SPDAG_API void attend();
 
+/// Serves a limit that was raised during a push. It does not throw, since the task may have started.
+SPDAG_API void attend_after_push() noexcept;
+
 /// Calls `body` in a scheduler, with stack to spare, once any request to this worker is served. Throws `cancelled`.
 SPDAG_API void attend_and_call(action body);
 
