@@ -54,10 +54,24 @@ install_build_packages() {
   install_missing g++ cmake ninja-build libboost-context-dev libhwloc-dev libgoogle-perftools-dev "$@"
 }
 
+taskflow_prefix=$builds/taskflow
+
+# install_bench_packages [PACKAGE...]: also the rivals. Debian has no Taskflow, so that comes from conda-forge.
+install_bench_packages() {
+  install_build_packages libcli11-dev libssl-dev libtbb-dev "$@"
+  [[ ! -d $taskflow_prefix/include ]] || return 0
+  if has_program micromamba; then
+    say "installing Taskflow from conda-forge in $taskflow_prefix"
+    micromamba create --yes --quiet --no-deps --prefix "$taskflow_prefix" --channel conda-forge 'taskflow>=4' \
+      </dev/null >&2 && return
+  fi
+  say 'Taskflow takes part only if version 4 is installed already, or micromamba can fetch it'
+}
+
 list_requirements() {
   cat >&2 <<'EOF'
 spdag needs a C++17 compiler, CMake 3.21, Ninja, Boost.Context and hwloc 2.5. The examples use gperftools if it is
-there, and the tests need GoogleTest and, for model checking, Relacy.
+there, and the tests need GoogleTest and, for model checking, Relacy. The benchmarks need C++20, CLI11 and OpenSSL.
   Debian, Ubuntu: apt-get install g++ cmake ninja-build libboost-context-dev libhwloc-dev \
                     libgoogle-perftools-dev libgtest-dev relacy-dev
   Fedora:         dnf install gcc-c++ cmake ninja-build boost-devel hwloc-devel gperftools-devel gtest-devel

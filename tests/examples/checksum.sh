@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# shellcheck source=tests/examples/expect.sh
-source "$(dirname "$0")/expect.sh"
+# shellcheck source=tests/support/expect.sh
+source "$(dirname "$0")/../support/expect.sh"
 
 # Sizes on either side of a slice and of a chunk, and one of several chunks.
 seq 600000 | tr '0-4' '\000\377\200\r\032' >long

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# shellcheck source=tests/examples/expect.sh
-source "$(dirname "$0")/expect.sh"
+# shellcheck source=tests/support/expect.sh
+source "$(dirname "$0")/../support/expect.sh"
 
 for workers in 1 2 8; do
   expect 0 '^fib\(24\) = 46368$' env SPDAG_WORKERS=$workers "$program" 24

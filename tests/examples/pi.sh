@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# shellcheck source=tests/examples/expect.sh
-source "$(dirname "$0")/expect.sh"
+# shellcheck source=tests/support/expect.sh
+source "$(dirname "$0")/../support/expect.sh"
 
 # The intervals depend on the tolerance alone, so a lost or repeated task would change their number.
 expect 0 '^pi = 3\.141592653[0-9]+ from ([0-9]+) intervals' env SPDAG_WORKERS=1 "$program" 1e-10

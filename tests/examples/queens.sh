@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# shellcheck source=tests/examples/expect.sh
-source "$(dirname "$0")/expect.sh"
+# shellcheck source=tests/support/expect.sh
+source "$(dirname "$0")/../support/expect.sh"
 
 # is_solution N: standard input is a board of N by N with N queens, of which no two share a line.
 is_solution() {

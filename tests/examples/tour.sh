@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# shellcheck source=tests/examples/expect.sh
-source "$(dirname "$0")/expect.sh"
+# shellcheck source=tests/support/expect.sh
+source "$(dirname "$0")/../support/expect.sh"
 
 rows=(
   'fork_join .* has length 17\.30018'

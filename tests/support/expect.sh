@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by each example's test, whose one argument is the program. Moves to a scratch directory.
+# Sourced by the test of a program, whose first argument is the program. Moves to a scratch directory.
 set -euo pipefail
 export LC_ALL=C
 program=$(realpath "$1")
@@ -22,4 +22,4 @@ expect() {
   [[ $output =~ $pattern ]] || fail "'$*' did not print /$pattern/:"$'\n'"$output"
 }
 
-expect 0 "^usage: ${program##*/} " "$program" --help
+expect 0 "[Uu]sage: [^ ]*${program##*/} " "$program" --help

@@ -1,0 +1,112 @@
+#include "driver/plan.hpp"
+
+#include <array>
+
+namespace bench {
+namespace {
+
+using variants = std::vector<settings>;
+
+struct study {
+  const char* name;
+  bool compares_policies;
+  std::vector<std::string> workloads;
+  bool needs_every_worker_count;
+  variants (*vary)(const entry&, const settings&);
+};
+
+variants as_given(const entry& /*what*/, const settings& base) { return {base}; }
+
+variants over(settings base, unsigned settings::* field, std::initializer_list<unsigned> values) {
+  variants all;
+  for (const unsigned value : values) {
+    base.*field = value;
+    all.push_back(base);
+  }
+  return all;
+}
+
+variants over_sizes(const entry& /*what*/, const settings& base) {
+  variants all;
+  for (settings each = base; each.size >= 64 && all.size() < 5; each.size /= 4) all.push_back(each);
+  return all;
+}
+
+variants over_thresholds(const entry& what, const settings& base) {
+  if (what.runtime.name != "dynamic") return {};
+  return over(base, &settings::threshold, {1, 10, 50, 100, 1000, 10'000, 1'000'000});
+}
+
+/// Heavier leaves are fewer, so that no run is much longer than another.
+variants over_work(const entry& /*what*/, const settings& base) {
+  variants all = over(base, &settings::work, {1, 10, 100, 1000, 10'000});
+  for (settings& each : all) each.size = std::max<std::uint64_t>(each.size / (2 + each.work / 25), 1);
+  return all;
+}
+
+variants over_cutoffs(const entry& what, const settings& base) {
+  if (what.workload.name == std::string("fib")) return over(base, &settings::cutoff, {1, 5, 10, 15, 20});
+  return over(base, &settings::cutoff, {1, 3, 5, 7, 9});
+}
+
+const std::array<study, 8> studies{{
+    {"rivals", false, {}, true, as_given},
+    {"cutoff", false, {"fib", "nqueens"}, false, over_cutoffs},
+    {"workers", true, {"fanin"}, true, as_given},
+    {"size", true, {"fanin"}, false, over_sizes},
+    {"indegree2", true, {"indegree2"}, true, as_given},
+    {"threshold", true, {"fanin"}, false, over_thresholds},
+    {"work", true, {"fanin"}, true, over_work},
+    {"snzi", true, {"snzi"}, true, as_given},
+}};
+
+settings base_settings(const request& asked, const workload_info& workload, unsigned workers) {
+  const settings base{asked.size.value_or(workload.size.*asked.scale), workers, asked.seed};
+  if (base.size >= 1 && base.size <= workload.largest) return base;
+  throw std::invalid_argument("the size of " + std::string(workload.name) + " must be from 1 to " +
+                              std::to_string(workload.largest));
+}
+
+}  // namespace
+
+std::vector<std::string> study_names() {
+  std::vector<std::string> names;
+  names.reserve(studies.size() + 1);
+  for (const study& each : studies) names.emplace_back(each.name);
+  names.emplace_back(simulated_study);
+  return names;
+}
+
+bool passes(const std::vector<std::string>& filter, const std::string& name) {
+  return filter.empty() || std::find(filter.begin(), filter.end(), name) != filter.end();
+}
+
+std::vector<trial> make_plan(const request& asked) {
+  const unsigned most = *std::max_element(asked.workers.begin(), asked.workers.end());
+  std::vector<trial> plan;
+  for (const study& each : studies) {
+    if (!passes(asked.studies, each.name)) continue;
+    const auto first = static_cast<std::ptrdiff_t>(plan.size());
+    for (const entry& what : catalogue()) {
+      const bool is_wanted = passes(asked.workloads, what.workload.name) && passes(asked.runtimes, what.runtime.name);
+      const bool fits =
+          (what.runtime.plays == role::policy) == each.compares_policies && passes(each.workloads, what.workload.name);
+      if (!is_wanted || !fits) continue;
+      const bool is_serial = what.runtime.plays == role::baseline;
+      for (const unsigned workers : is_serial                       ? std::vector{1U}
+                                    : each.needs_every_worker_count ? asked.workers
+                                                                    : std::vector{most}) {
+        for (const settings& given : each.vary(what, base_settings(asked, what.workload, workers)))
+          plan.push_back({each.name, &what, given});
+      }
+    }
+    const auto key = [](const trial& t) {
+      return std::tuple(std::string_view(t.what->workload.name), t.given.workers, t.given.cutoff, t.given.work,
+                        t.given.size, t.what->runtime.plays);
+    };
+    std::stable_sort(plan.begin() + first, plan.end(), [&](const trial& a, const trial& b) { return key(a) < key(b); });
+  }
+  return plan;
+}
+
+}  // namespace bench

@@ -1,0 +1,111 @@
+#include "driver/session.hpp"
+
+#include <iomanip>
+#include <iostream>
+#include <thread>
+
+#include "driver/csv.hpp"
+#include "driver/progress.hpp"
+#include "driver/summary.hpp"
+#include "simulator/fanin.hpp"
+
+namespace bench {
+namespace {
+
+std::string describe_machine() {
+  std::string model = "unknown processor";
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    if (const std::size_t colon = line.find(": "); line.starts_with("model name") && colon != std::string::npos)
+      model = line.substr(colon + 2);
+  }
+  return model + ", " + std::to_string(std::thread::hardware_concurrency()) + " CPUs";
+}
+
+class results_file {
+ public:
+  explicit results_file(const std::filesystem::path& directory)
+      : file_(directory / "results.csv",
+              "study,workload,runtime,workers,size,cutoff,work,threshold,seed,round,status,seconds,peak_kib,steals,"
+              "seizures,sleeps,incounter_nodes,stacks,machine,compiler") {}
+
+  void add(const trial& planned, unsigned round, const measurement& taken) {
+    const auto if_ok = [&](auto value) { return taken.result == status::ok ? std::optional(value) : std::nullopt; };
+    using counts = spdag::statistics;
+    const auto count = [&](std::uint64_t counts::* field) {
+      return taken.counters ? if_ok(*taken.counters.*field) : std::nullopt;
+    };
+    const settings& given = planned.given;
+    file_.row(planned.study, planned.what->workload.name, planned.what->runtime.name, given.workers, given.size,
+              given.cutoff, given.work, given.threshold, given.seed, round, name_of(taken.result), if_ok(taken.seconds),
+              if_ok(taken.peak_kib), count(&counts::steals), count(&counts::seizures), count(&counts::sleeps),
+              count(&counts::incounter_nodes), count(&counts::fibers_created), machine_, BENCH_COMPILER);
+  }
+
+ private:
+  csv_file file_;
+  std::string machine_ = describe_machine();
+};
+
+bool is_acceptable(const outcome& each) {
+  const status last = each.rounds.back().result;
+  const role plays = each.planned.what->runtime.plays;
+  return last == status::ok || (last != status::wrong && (plays == role::rival || plays == role::baseline));
+}
+
+}  // namespace
+
+bool run_timed(const std::vector<trial>& plan, const session& how) {
+  results_file results(how.directory);
+  std::vector<outcome> outcomes;
+  outcomes.reserve(plan.size());
+  for (const trial& each : plan) outcomes.push_back({each, {}});
+  {
+    progress bar(plan.size(), how.rounds);
+    for (unsigned round = 1; round <= how.rounds; ++round) {
+      for (auto& [planned, rounds] : outcomes) {
+        bar.begin(planned.what->workload.name + (" on " + planned.what->runtime.name));
+        if (rounds.empty() || rounds.back().result == status::ok) {
+          rounds.push_back(how.in_process ? measure_here(planned) : measure(planned, how.time_limit));
+          results.add(planned, round, rounds.back());
+        }
+        bar.end();
+      }
+    }
+  }
+  print_summary(std::cout, outcomes);
+  return std::all_of(outcomes.begin(), outcomes.end(), is_acceptable);
+}
+
+void run_simulated(const request& asked, const session& how) {
+  using spdag::dag::incounter_policy;
+  struct series {
+    std::string name;
+    incounter_policy policy;
+    std::uint32_t leaves_each;
+  };
+  // Retries at a crowded fixed tree are slow to simulate, and longer runs of it would show nothing new.
+  const std::uint32_t usual = asked.scale == &sizes::quick ? 256 : 2048;
+  const std::vector<series> all{{"dynamic", {}, usual},
+                                {"dynamic-always", incounter_policy::dynamic(1), usual},
+                                {"fetch-add", incounter_policy::fetch_add(), usual},
+                                {"fixed-4", incounter_policy::fixed(4), usual / 8},
+                                {"fixed-8", incounter_policy::fixed(8), usual}};
+  csv_file file(how.directory / "stalls.csv",
+                "policy,simulated_processors,leaves,seed,operations,steps,stalls,steals,incounter_nodes");
+  std::cout << "\nStalls for each in-counter operation (simulated)\n" << std::setw(10) << "processors";
+  for (const series& each : all) std::cout << std::setw(16) << each.name;
+  for (unsigned processors = 1; processors <= 1024; processors *= 2) {
+    std::cout << '\n' << std::setw(10) << processors;
+    for (const series& each : all) {
+      const std::uint32_t leaves = std::max(each.leaves_each * processors, 1U << 15);
+      const simulated_costs costs = simulate_fanin(each.policy, processors, leaves, asked.seed);
+      file.row(each.name, processors, leaves, asked.seed, costs.operations, costs.steps, costs.stalls, costs.steals,
+               costs.nodes);
+      std::cout << std::setw(16) << std::fixed << std::setprecision(3) << costs.stalls_per_operation() << std::flush;
+    }
+  }
+  std::cout << '\n';
+}
+
+}  // namespace bench

@@ -1,0 +1,89 @@
+#include <tbb/global_control.h>
+#include <tbb/parallel_for.h>
+#include <tbb/parallel_invoke.h>
+#include <tbb/task_arena.h>
+#include <tbb/task_group.h>
+
+#include "runtimes/adapter.hpp"
+
+namespace bench {
+namespace {
+
+/// Null while the implicit arena is large enough, since entering another costs each call a little.
+tbb::task_arena* wide_arena = nullptr;
+unsigned threads = 0;
+
+void start(unsigned workers) {
+  const auto cores = static_cast<unsigned>(tbb::this_task_arena::max_concurrency());
+  static const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, workers);
+  if (workers > cores) wide_arena = new tbb::task_arena(static_cast<int>(workers));
+  threads = std::max(workers, cores);
+}
+
+template <class F>
+void in_arena(const F& f) {
+  wide_arena != nullptr ? wide_arena->execute(f) : f();
+}
+
+struct one_tbb : with_results<one_tbb> {
+  struct scope {
+    template <class F>
+    void async(F f) const {
+      group->run(std::move(f));
+    }
+
+    tbb::task_group* group;
+  };
+
+  static unsigned thread_count() { return threads + 1; }
+  static unsigned thread_index() { return static_cast<unsigned>(tbb::this_task_arena::current_thread_index()); }
+
+  template <class F>
+  static void enter(const F& f) {
+    in_arena([&] { f(one_tbb{}); });
+  }
+
+  // parallel_invoke runs its last argument first, and the first branch of a search is the promising one.
+  template <class F, class G>
+  void invoke(const F& f, const G& g) const {
+    tbb::parallel_invoke([&] { g(one_tbb{}); }, [&] { f(one_tbb{}); });
+  }
+
+  template <class... Fs>
+  void invoke(const Fs&... fs) const {
+    tbb::parallel_invoke([&] { fs(one_tbb{}); }...);
+  }
+
+  template <class F>
+  void each(int count, const F& f) const {
+    tbb::task_group group;
+    for (int i = 1; i < count; ++i) group.run([&f, i] { f(one_tbb{}, i); });
+    group.run_and_wait([&f] { f(one_tbb{}, 0); });
+  }
+
+  template <class F>
+  static void finish(const F& f) {
+    tbb::task_group group;
+    group.run_and_wait([&] { f(scope{&group}); });
+  }
+
+  template <class Functor, class Task>
+  static auto pool(const Functor& f, const Task& first) {
+    return async_pool<one_tbb, Functor, Task>::run(f, first);
+  }
+
+  template <class F>
+  static void loop(std::size_t count, const F& f) {
+    in_arena([&] {
+      tbb::parallel_for(tbb::blocked_range<std::size_t>(0, count), [&](const tbb::blocked_range<std::size_t>& range) {
+        const F local = f;
+        for (std::size_t i = range.begin(), end = range.end(); i != end; ++i) local(i);
+      });
+    });
+  }
+};
+
+const registration entries(entries_for<one_tbb>({"onetbb", role::rival, start, nullptr}, portable_workloads{}));
+
+}  // namespace
+}  // namespace bench

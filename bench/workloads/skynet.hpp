@@ -1,0 +1,33 @@
+#pragma once
+
+#include "workload.hpp"
+
+namespace bench {
+
+/// Sums the numbers of the leaves of a ten-way tree.
+struct skynet {
+  static constexpr workload_info info{"skynet", style::forks, "levels", {5, 7, 8, 8}, 9};
+
+  explicit skynet(const settings& given) {
+    for (std::uint64_t level = 0; level < given.size; ++level) count *= 10;
+  }
+
+  template <class Runtime>
+  static long subtree(Runtime runtime, long first, long length) {
+    if (length == 1) return opaque(first);
+    return runtime.sum(10,
+                       [first, part = length / 10](Runtime r, int i) { return subtree(r, first + i * part, part); });
+  }
+
+  template <class Runtime>
+  void run() {
+    Runtime::enter([&](Runtime r) { result = subtree(r, 0, opaque(count)); });
+  }
+
+  void check() const { expect_equal(result, count * (count - 1) / 2); }
+
+  long count = 1;
+  long result = -1;
+};
+
+}  // namespace bench

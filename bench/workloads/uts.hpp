@@ -1,0 +1,56 @@
+// Unbalanced tree search: counts the nodes of a tree that can only be found by walking it.
+#pragma once
+
+#include "workload.hpp"
+#include "workloads/uts_tree.hpp"
+
+namespace bench {
+
+struct tree_search {
+  template <class Runtime>
+  long count(Runtime runtime, const uts_tree::node& parent) const {
+    const int children = tree.children(parent);
+    if (children == 0) return 1;
+    return 1 +
+           runtime.sum(children, [this, &parent](Runtime r, int i) { return count(r, uts_tree::child(parent, i)); });
+  }
+
+  template <class Runtime>
+  void run() {
+    Runtime::enter([&](Runtime r) { result = count(r, tree.root()); });
+  }
+
+  void check() const {
+    if (tree.published_nodes != 0) return expect_equal(result, tree.published_nodes);
+    long expected = 0;
+    for (std::vector pending{tree.root()}; !pending.empty(); ++expected) {
+      const uts_tree::node parent = pending.back();
+      pending.pop_back();
+      for (int i = tree.children(parent); i-- > 0;) pending.push_back(uts_tree::child(parent, i));
+    }
+    expect_equal(result, expected);
+  }
+
+  uts_tree tree;
+  long result = -1;
+};
+
+struct uts : tree_search {
+  static constexpr workload_info info{"uts", style::forks, "depth (10 is T1, 13 is T1L)", {7, 10, 12, 13}, 16};
+
+  explicit uts(const settings& given)
+      : tree_search{given.size == 10   ? uts_tree::t1()
+                    : given.size == 13 ? uts_tree::t1l()
+                                       : uts_tree::geometric(static_cast<int>(given.size), 19, 0)} {}
+};
+
+struct uts_binomial : tree_search {
+  static constexpr workload_info info{"uts_binomial", style::forks, "tree (2 is T3, 3 is T3L)", {1, 2, 3, 3}, 3};
+
+  explicit uts_binomial(const settings& given)
+      : tree_search{given.size == 2   ? uts_tree::t3()
+                    : given.size == 3 ? uts_tree::t3l()
+                                      : uts_tree::binomial(2000, 0.12, 8, 42, 0)} {}
+};
+
+}  // namespace bench
