@@ -19,7 +19,8 @@ void parallel_for(First first, Last last, Body&& body) {
   const std::decay_t<Body>& shared = body;
   if (range.length() - 1 < detail::short_length) {
     const auto item = [&shared, base = range[0]](detail::extent at) { shared(detail::advance(base, at)); };
-    return detail::short_loop<decltype(item)>::run(item, range.length(), [](std::monostate) {});
+    detail::short_loop<decltype(item)>::run(item, range.length(), std::monostate(), [](auto&, auto&&) {});
+    return;
   }
   detail::run_batches(range.length(), [&shared, range](detail::extent lo, detail::extent hi) {
     detail::local_t<std::decay_t<Body>> local = shared;

@@ -85,10 +85,10 @@ T parallel_reduce(First first, Last last, T identity, Map&& map, Combine&& combi
   const auto item = [&shared_map, base = range[0]](detail::extent at) {
     return static_cast<T>(shared_map(detail::advance(base, at)));
   };
-  detail::short_loop<decltype(item)>::run(item, range.length(), [&](T&& next) {
-    identity = static_cast<T>(shared_combine(std::move(identity), std::move(next)));
-  });
-  return identity;
+  return detail::short_loop<decltype(item)>::run(
+      item, range.length(), std::move(identity), [&shared_combine](T& total, T&& next) {
+        total = static_cast<T>(shared_combine(std::move(total), std::move(next)));
+      });
 }
 
 }  // namespace v1

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "support/fixture.hpp"
+#include "support/scale.hpp"
 #include "support/waiting.hpp"
 
 namespace {
@@ -25,6 +26,15 @@ SPDAG_TEST(short_loops, leave_their_asyncs_to_the_finish) {
   std::atomic<int> ran{0};
   spdag::finish([&] { spdag::parallel_for(0, 9, [&](int) { spdag::async([&] { ++ran; }); }); });
   EXPECT_EQ(ran, 9);
+}
+
+int nest_through_combine(int depth) {
+  const auto deeper = [](int total, int left) { return total + 1 + (left == 0 ? 0 : nest_through_combine(left - 1)); };
+  return spdag::parallel_reduce(0, 1, 0, [depth](int) { return depth; }, deeper);
+}
+
+SPDAG_TEST(short_loops, change_stacks_in_a_recursion_through_combine) {
+  EXPECT_EQ(nest_through_combine(support::scaled(100'000)), support::scaled(100'000) + 1);
 }
 
 SPDAG_TEST(short_loops_with_thieves, group_alike_wherever_the_rest_is_stolen) {

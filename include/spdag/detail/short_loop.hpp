@@ -17,11 +17,11 @@ inline constexpr extent short_length = 32;
 template <class Item>
 class short_loop : branch_task {
  public:
-  /// Calls `consume` with each value. `length` is from 1 to short_length.
-  template <class Consume>
-  SPDAG_INLINE static void run(const Item item, extent length, Consume consume) {
+  /// Folds each value into `total` with `add(Total&, value&&)`. `length` is from 1 to short_length.
+  template <class Total, class Add>
+  SPDAG_INLINE static Total run(const Item item, extent length, Total total, const Add add) {
     short_loop rest(item, length);
-    if (SPDAG_UNLIKELY(this_worker().needs_attention())) return rest.hand_over(rest.compute(0), 0, consume);
+    if (SPDAG_UNLIKELY(this_worker().needs_attention())) return rest.run_slowly(std::move(total), add);
     for (extent at = 0;;) {
       const bool is_last = at + 1 == length;
       if (SPDAG_LIKELY(!is_last)) {
@@ -31,14 +31,14 @@ class short_loop : branch_task {
         if (SPDAG_UNLIKELY(worker.is_raised())) attend_after_push();
       }
       try {
-        consume(value_at(item, at));
+        add(total, value_at(item, at));
       } catch (...) {
         if (is_last) throw;
         rest.give_up();
       }
-      if (++at == length) return;
+      if (++at == length) return total;
       if (SPDAG_UNLIKELY(!this_worker().try_pop(rest)) && !join_slowly(rest))
-        return rest.hand_over(rest.take(), at, consume);
+        return rest.add_all(rest.take(), at, std::move(total), add);
     }
   }
 
@@ -58,7 +58,10 @@ class short_loop : branch_task {
 
   SPDAG_INLINE static value value_at(const Item& item, extent at) {
     const auto call = [&] { return item(at); };
-    return value_of(call);
+    value result = value_of(call);
+    // A thief's value is rounded and stored, so the compiler must not fuse this one with the operation that follows.
+    if constexpr (has_values && !std::is_integral_v<value>) asm("" : "+m"(result));
+    return result;
   }
 
   SPDAG_COLD values compute(extent first) const {
@@ -80,9 +83,15 @@ class short_loop : branch_task {
     return std::move(stolen_.get());
   }
 
-  template <class Consume>
-  SPDAG_INLINE void hand_over(const values found, extent first, Consume& consume) const {
-    for (extent at = first; has_values && at < length_; ++at) consume(std::move(*found[at - first]));
+  template <class Total, class Add>
+  SPDAG_COLD Total add_all(const values found, extent first, Total total, const Add add) const {
+    for (extent at = first; has_values && at < length_; ++at) add(total, std::move(*found[at - first]));
+    return total;
+  }
+
+  template <class Total, class Add>
+  SPDAG_COLD Total run_slowly(Total total, const Add add) const {
+    return start_construct_slowly([&] { return add_all(compute(0), 0, std::move(total), add); });
   }
 
   [[noreturn]] SPDAG_COLD void give_up() {

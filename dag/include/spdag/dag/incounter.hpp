@@ -107,9 +107,11 @@ class incounter {
 
   /// Grows `leaf` if it is one, or finds a lane. Returns the node to go on from.
   node* make_room(node& leaf, bool has_moved, Env& env) noexcept {
-    if (leaf.children() != nullptr) return &leaf;
+    const bool is_leaf = leaf.children() == nullptr;
+    if (!is_leaf && !has_moved) return &leaf;
     // Needs no pair: the size only grows, a lane is reached only after the cap is seen, and the cap may be overshot.
     if (grown_.load(std::memory_order_relaxed) < rules_.max_nodes) {
+      if (!is_leaf) return &leaf;
       // Counting only a sample keeps the count from being contended itself.
       const std::size_t weight = rules_.nodes_per_sample;
       if (weight == 2 || env.random() % weight < 2) grown_.fetch_add(weight, std::memory_order_relaxed);
