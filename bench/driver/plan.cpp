@@ -102,9 +102,9 @@ std::vector<trial> make_plan(const request& asked) {
     }
     const auto key = [](const trial& t) {
       return std::tuple(std::string_view(t.what->workload.name), t.given.workers, t.given.cutoff, t.given.work,
-                        t.given.size, t.what->runtime.plays);
+                        t.given.size, t.given.threshold, t.what->runtime.plays, t.what);
     };
-    std::stable_sort(plan.begin() + first, plan.end(), [&](const trial& a, const trial& b) { return key(a) < key(b); });
+    std::sort(plan.begin() + first, plan.end(), [&](const trial& a, const trial& b) { return key(a) < key(b); });
   }
   return plan;
 }

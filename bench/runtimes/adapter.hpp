@@ -7,6 +7,7 @@
 //   Runtime::finish(f)           calls f(scope) in a task, and waits for each scope.async(g) under it
 //   Runtime::pool(f, first)      spdag::execute_tasks, from a plain thread
 //   Runtime::loop(n, f)          calls f(i) for each i below a large n, from a plain thread
+//   Runtime::uneven_loop(n, f)   the same, only where the runtime has to be told that iterations differ
 #pragma once
 
 #include <boost/container/small_vector.hpp>

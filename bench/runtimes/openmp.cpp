@@ -25,17 +25,24 @@ struct openmp : with_results<openmp> {
     f(openmp{});
   }
 
+  /// Runs `f` at once. Were it a plain call, a taskwait inside it would wait for its siblings too.
+  template <class F>
+  static void call_as_task(F f) {
+#pragma omp task if (false) firstprivate(f)
+    f();
+  }
+
   template <class F, class... Others>
   void invoke(const F& first, const Others&... others) const {
     (scope{}.async([&others] { others(openmp{}); }), ...);
-    first(openmp{});
+    call_as_task([&] { first(openmp{}); });
 #pragma omp taskwait
   }
 
   template <class F>
   void each(int count, const F& f) const {
     for (int i = 1; i < count; ++i) scope{}.async([&f, i] { f(openmp{}, i); });
-    f(openmp{}, 0);
+    call_as_task([&] { f(openmp{}, 0); });
 #pragma omp taskwait
   }
 
@@ -48,6 +55,12 @@ struct openmp : with_results<openmp> {
   template <class Functor, class Task>
   static auto pool(const Functor& f, const Task& first) {
     return async_pool<openmp, Functor, Task>::run(f, first);
+  }
+
+  template <class F>
+  static void uneven_loop(std::size_t count, F f) {
+#pragma omp parallel for firstprivate(f) schedule(dynamic, 256)
+    for (std::size_t i = 0; i < count; ++i) f(i);
   }
 
   template <class F>

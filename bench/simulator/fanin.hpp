@@ -16,7 +16,7 @@ struct simulated_costs {
 };
 
 /// Runs a fan-in on the library's own vertices and in-counter, under an ideal work stealer whose deques cost no stalls.
-/// Throws wrong_result unless the last signal, and only that, readies the finish vertex.
+/// Throws wrong_result unless the finish vertex becomes ready once, after every leaf has begun to signal.
 simulated_costs simulate_fanin(spdag::dag::incounter_policy policy, unsigned processors, std::uint32_t leaves,
                                std::uint64_t seed);
 

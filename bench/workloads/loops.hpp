@@ -52,10 +52,15 @@ struct skewed_loop {
 
   template <class Runtime>
   void run() {
-    Runtime::loop(visits.size(), [counts = visits.data(), first = heavy_first, count = heavy_count](std::size_t i) {
+    const auto body = [counts = visits.data(), first = heavy_first, count = heavy_count](std::size_t i) {
       if (i - first < count) toil(i);
       ++counts[i];
-    });
+    };
+    if constexpr (requires { Runtime::uneven_loop(0, body); }) {
+      Runtime::uneven_loop(visits.size(), body);
+    } else {
+      Runtime::loop(visits.size(), body);
+    }
   }
 
   void check() const { expect_equal(std::count(visits.begin(), visits.end(), 1), visits.end() - visits.begin()); }
