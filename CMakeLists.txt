@@ -35,7 +35,7 @@ file(GLOB_RECURSE spdag_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(spdag ${spdag_sources})
 add_library(spdag::spdag ALIAS spdag)
 target_include_directories(spdag PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
-target_link_libraries(spdag PUBLIC spdag::dag PRIVATE Boost::context Hwloc::hwloc Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(spdag PUBLIC spdag::dag Boost::headers PRIVATE Boost::context Hwloc::hwloc Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(spdag PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   CXX_VISIBILITY_PRESET hidden

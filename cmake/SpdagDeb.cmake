@@ -17,6 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS libgoogle-perftools-dev)
 
 get_target_property(spdag_type spdag TYPE)
 if(spdag_type STREQUAL "SHARED_LIBRARY")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libboost-dev)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # Also has the package run ldconfig.
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)

@@ -51,7 +51,7 @@ install_missing() {
 
 # install_build_packages [PACKAGE...]: what the library and the examples need, and any more that are named.
 install_build_packages() {
-  install_missing g++ cmake ninja-build libboost-context-dev libhwloc-dev libgoogle-perftools-dev "$@"
+  install_missing g++ cmake ninja-build libboost-dev libboost-context-dev libhwloc-dev libgoogle-perftools-dev "$@"
 }
 
 taskflow_prefix=$builds/taskflow
@@ -72,7 +72,7 @@ list_requirements() {
   cat >&2 <<'EOF'
 spdag needs a C++17 compiler, CMake 3.21, Ninja, Boost.Context and hwloc 2.5. The examples use gperftools if it is
 there, and the tests need GoogleTest and, for model checking, Relacy. The benchmarks need C++20, CLI11 and OpenSSL.
-  Debian, Ubuntu: apt-get install g++ cmake ninja-build libboost-context-dev libhwloc-dev \
+  Debian, Ubuntu: apt-get install g++ cmake ninja-build libboost-dev libboost-context-dev libhwloc-dev \
                     libgoogle-perftools-dev libgtest-dev relacy-dev
   Fedora:         dnf install gcc-c++ cmake ninja-build boost-devel hwloc-devel gperftools-devel gtest-devel
   Arch:           pacman -S gcc cmake ninja boost hwloc gperftools gtest

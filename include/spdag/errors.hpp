@@ -14,6 +14,13 @@ class SPDAG_API usage_error : public std::logic_error {
   ~usage_error() override;
 };
 
+/// A graph has a cycle. The message names its nodes.
+class SPDAG_API cycle_error : public usage_error {
+ public:
+  using usage_error::usage_error;
+  ~cycle_error() override;
+};
+
 /// A construct skipped work because it was cancelled.
 class SPDAG_API cancelled : public std::exception {
  public:

@@ -1,5 +1,6 @@
 // The out-of-line steps that all constructs share.
 #include <spdag/detail/block.hpp>
+#include <spdag/per_thread.hpp>
 
 #include "scheduler/core.hpp"
 
@@ -21,6 +22,8 @@ void attend_and_call(action body) {
   if (self->is_raised()) attend();
   self->is_stack_low() ? self->hop(body) : body();
 }
+
+std::uintptr_t thread_key() noexcept { return reinterpret_cast<std::uintptr_t>(&spdag_v1_worker); }
 
 void* allocate_block(std::size_t size, std::size_t alignment) {
   void* memory = thread_env::allocate(size, alignment);

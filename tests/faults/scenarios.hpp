@@ -54,6 +54,24 @@ inline void nested_finishes(int count, const indexed_task& visit) {
   through::finish(2, [&](int half) { through::finish(count / 2, [&](int i) { visit(2 * i + half); }); });
 }
 
+inline void sorts_and_scan(int count, const indexed_task& visit) {
+  std::vector<int> values(static_cast<std::size_t>(count) * 20);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = i % 20 == 0 ? 1 : 0;
+  spdag::parallel_stable_sort(values.begin(), values.end());
+  spdag::parallel_sort(values.begin(), values.end(), std::greater<>());
+  spdag::parallel_exclusive_scan(values.begin(), values.end(), values.begin(), 0);
+  std::for_each_n(values.begin(), count, visit);
+}
+
+inline void queue(int count, const indexed_task& visit) {
+  spdag::wait_free_queue<int> numbers(1);
+  auto handle = numbers.attach();
+  for (int i = -2500; i < count; ++i) handle.push(i);
+  while (const std::optional<int> next = handle.try_pop()) {
+    if (*next >= 0) visit(*next);
+  }
+}
+
 /// More tasks than a block of a queue holds.
 inline void wide_pool(int count, const indexed_task& visit) {
   through::execute_tasks<spdag::task_order::oldest_first>(count * 200, [&](int i) {
@@ -219,6 +237,10 @@ inline std::vector<scenario> scenarios() {
       {"parallel_for_step", through::parallel_for_step},
       {"parallel_for_blocks", through::parallel_for_blocks},
       {"parallel_reduce", through::parallel_reduce},
+      {"parallel_fold", through::parallel_fold},
+      {"graph", through::graph},
+      {"sorts_and_scan", uses::sorts_and_scan},
+      {"queue", uses::queue},
       {"pool", through::execute_tasks<spdag::task_order::newest_first>},
       {"wide_pool", uses::wide_pool},
       {"growing_dag", uses::growing_dag},

@@ -24,6 +24,14 @@ int main() {
   spdag::parallel_reduce(0, 9, 0.0F, [](int i) { return i * 0.5; }, std::plus<>());
 #elif defined(INT_IDENTITY_FOR_LONGS)
   spdag::parallel_reduce(0, 9, 0, [](int i) { return i * 2LL; }, std::plus<>());
+#elif defined(INT_INIT_FOR_DOUBLES)
+  double values[2] = {};
+  spdag::parallel_exclusive_scan(values, values + 2, values, 0);
+#elif defined(SORT_OF_BITS)
+  std::vector<bool> bits;
+  spdag::parallel_sort(bits.begin(), bits.end());
+#elif defined(NODE_WITH_RESULT)
+  spdag::graph().add([] { return 1; });
 #elif defined(MOVE_ONLY_FUNCTOR)
   spdag::execute_tasks([owned = std::make_unique<int>()](auto&, int) {}, 0);
 #endif

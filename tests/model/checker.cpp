@@ -18,6 +18,9 @@
 #undef memory_order_acq_rel
 #undef memory_order_seq_cst
 
+// Relacy replaces only the unsized form, and does that inline.
+void operator delete(void* memory, std::size_t /*size*/) noexcept { ::operator delete(memory); }
+
 namespace model {
 namespace {
 
@@ -83,9 +86,9 @@ struct schedule : rl::test_suite<schedule, max_threads> {
   scenario* program = nullptr;
   unsigned stall_odds = 0;
   std::size_t arena_used = 0;
-  table<rl::atomic<std::uint64_t>, 96> words;
-  table<rl::var<int>, 64> variables;
-  table<allocation, 32> allocations;
+  table<rl::atomic<std::uint64_t>, 256> words;
+  table<rl::var<int>, 128> variables;
+  table<allocation, 64> allocations;
 };
 
 /// The allocation that holds `address`, which must not have been freed. Null for an address on a stack.

@@ -73,6 +73,22 @@ inline void parallel_reduce(int count, const indexed_task& task) {
   EXPECT_EQ(spdag::parallel_reduce(0, count, 0, map, std::plus<>()), count);
 }
 
+inline void parallel_fold(int count, const indexed_task& task) {
+  const auto add = [&, held = counted()](int& total, int i) {
+    task(i);
+    ++total;
+  };
+  EXPECT_EQ(
+      spdag::parallel_fold(0, count, [] { return 0; }, add, [](int& total, int&& more) { total += more; }), count);
+}
+
+inline void graph(int count, const indexed_task& task) {
+  spdag::graph g;
+  const spdag::graph::node last = g.add([] {});
+  for (int i = 0; i < count; ++i) g.add([&task, i, held = counted()] { task(i); }).precede(last);
+  g.run();
+}
+
 template <spdag::task_order Order>
 void execute_tasks(int count, const indexed_task& task) {
   struct range {
@@ -97,7 +113,7 @@ struct construct {
   void (*run_tasks)(int count, const indexed_task& task);
 };
 
-inline constexpr std::array<construct, 9> constructs{{
+inline constexpr std::array<construct, 11> constructs{{
     {"fork_join", through::fork_join},
     {"finish", through::finish},
     {"dag", through::dag},
@@ -105,6 +121,8 @@ inline constexpr std::array<construct, 9> constructs{{
     {"parallel_for_step", through::parallel_for_step},
     {"parallel_for_blocks", through::parallel_for_blocks},
     {"parallel_reduce", through::parallel_reduce},
+    {"parallel_fold", through::parallel_fold},
+    {"graph", through::graph},
     {"execute_tasks_newest_first", through::execute_tasks<spdag::task_order::newest_first>},
     {"execute_tasks_oldest_first", through::execute_tasks<spdag::task_order::oldest_first>},
 }};

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <spdag/parallel_reduce.hpp>
+
+namespace spdag {
+inline namespace v1 {
+
+/// Builds a result in place, for accumulators such as maps and histograms that are costly to copy.
+///
+/// `make()` gives an empty accumulator, `add(T&, i)` adds one index to it, and `merge(T&, T&&)` appends the one that
+/// follows. At most 512 are made, and how they divide [first, last) depends on its length alone. Indices and exceptions
+/// are as for parallel_for.
+template <class First, class Last, class Make, class Add, class Merge>
+auto parallel_fold(First first, Last last, Make&& make, Add&& add, Merge&& merge) {
+  using detail::extent;
+  using value = detail::result_t<const std::decay_t<Make>&>;
+  static_assert(std::is_invocable_v<const std::decay_t<Add>&, value&, std::common_type_t<First, Last>>,
+                "the add of parallel_fold must take an accumulator and an index, and be callable as const");
+  const detail::index_range range(first, last);
+  const std::decay_t<Make>& shared_make = make;
+  const std::decay_t<Add>& shared_add = add;
+  const std::decay_t<Merge>& shared_merge = merge;
+  if (range.length() == 0) return value(shared_make());
+
+  std::atomic<bool> has_failed{false};
+  const auto fold = [&, range](extent lo, extent hi) {
+    detail::scope_guard report([&] { has_failed = true; });
+    value total = shared_make();
+    // A leaf can be long, so it looks up now and then for a failure, a cancellation or a woken task.
+    for (extent next = 0; lo < hi && !has_failed; lo = next) {
+      if (SPDAG_UNLIKELY(detail::this_worker().is_raised())) detail::attend();
+      next = lo + std::min(hi - lo, detail::reduction_grain(hi - lo) * 4);
+      range.for_each(lo, next, [&](auto i) { shared_add(total, i); });
+    }
+    report.dismiss();
+    return total;
+  };
+  const auto join = [&](value&& left, value&& right) {
+    detail::scope_guard report([&] { has_failed = true; });
+    if (!has_failed) shared_merge(left, std::move(right));
+    report.dismiss();
+    return std::move(left);
+  };
+  return detail::reduction_tree((range.length() - 1) / 256 + 1, fold, join).run(range.length());
+}
+
+}  // namespace v1
+}  // namespace spdag

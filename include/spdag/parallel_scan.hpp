@@ -1,0 +1,140 @@
+// Scans, by blocks whose size depends on the length alone.
+//
+// Invariant: a block's carry is its predecessor's carry combined with its predecessor's sum, and its outputs are folded
+// from that carry. A block whose carry is known when it is first read is finished there and then, while it is in the
+// cache, which changes when things are computed but not what.
+#pragma once
+
+#include <iterator>
+#include <spdag/detail/iterators.hpp>
+#include <spdag/parallel_for.hpp>
+#include <spdag/parallel_reduce.hpp>
+#include <vector>
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+template <bool Inclusive, class T, class In, class Out, class Op>
+class scan {
+  static_assert(can_reread_v<In>, "a scan reads its input twice, so that cannot be a stream");
+  static_assert(std::is_lvalue_reference_v<typename std::iterator_traits<Out>::reference>,
+                "a scan writes its outputs separately, so they cannot go to an inserter or a std::vector<bool>");
+
+ public:
+  static Out run(In first, In last, Out out, T* init, const Op& op) {
+    const auto length = static_cast<extent>(std::distance(first, last));
+    const extent grain = std::clamp<extent>(length / 128, 16, 8192);
+    scan self(op);
+    self.blocks_.reserve(length / grain + 1);
+    for (extent done = 0; done < length; done += grain) {
+      const extent size = std::min(grain, length - done);
+      self.blocks_.emplace_back(first, out, size);
+      std::advance(first, static_cast<std::ptrdiff_t>(size));
+      std::advance(out, static_cast<std::ptrdiff_t>(size));
+    }
+    if (length == 0) return out;
+    if constexpr (!Inclusive) self.blocks_[0].carry.emplace(std::move(*init));
+    start_construct([&] { self.run_blocks(); });
+    return out;
+  }
+
+ private:
+  struct block {
+    block(In its_in, Out its_out, extent its_size) : in(its_in), out(its_out), size(its_size) {}
+
+    In in;
+    Out out;
+    extent size;
+    std::optional<T> carry;
+    std::optional<T> sum;
+  };
+
+  static constexpr bool can_copy_input = std::is_convertible_v<const typename std::iterator_traits<In>::value_type&, T>;
+
+  explicit scan(const Op& op) noexcept : op_(op) {}
+
+  void run_blocks() {
+    std::atomic<std::size_t> finished{0};
+    parallel_for(0, blocks_.size(), [&](std::size_t index) {
+      if (index + 1 < blocks_.size()) add_up(blocks_[index]);
+      if (finished != index) return;
+      pass_carry(index);
+      write(blocks_[index]);
+      finished = index + 1;
+    });
+    const std::size_t rest = finished;
+    for (std::size_t index = rest; index < blocks_.size(); ++index) pass_carry(index);
+    parallel_for(rest, blocks_.size(), [&](std::size_t index) { write(blocks_[index]); });
+  }
+
+  /// Operands are const, since each input is read twice.
+  template <class Left, class Right>
+  T combine(const Left& left, const Right& right) const {
+    return static_cast<T>(op_(left, right));
+  }
+
+  void add_up(block& part) const {
+    In in = part.in;
+    const auto& head = *in;
+    T sum = [&] {
+      if constexpr (can_copy_input) {
+        return static_cast<T>(head);
+      } else {
+        return combine(head, *++in);
+      }
+    }();
+    for (extent left = part.size - (can_copy_input ? 1 : 2); left > 0; --left) sum = combine(sum, *++in);
+    part.sum.emplace(std::move(sum));
+  }
+
+  void pass_carry(std::size_t index) {
+    block& part = blocks_[index];
+    if (part.sum) blocks_[index + 1].carry.emplace(part.carry ? combine(*part.carry, *part.sum) : std::move(*part.sum));
+  }
+
+  T first_output(block& part) const {
+    if constexpr (!Inclusive) {
+      return std::move(*part.carry);
+    } else if constexpr (can_copy_input) {
+      return part.carry ? combine(*part.carry, *part.in) : T(*part.in);
+    } else {
+      return part.carry ? combine(*part.carry, *part.in) : T(std::move(*part.in));
+    }
+  }
+
+  /// Each value is written only once the next has been computed from it, so nothing is copied and `out` may be `in`.
+  void write(block& part) const {
+    T value = first_output(part);
+    In in = std::next(part.in, Inclusive ? 1 : 0);
+    Out out = part.out;
+    for (extent left = part.size - 1; left > 0; --left, ++in, ++out) *out = std::exchange(value, combine(value, *in));
+    *out = std::move(value);
+  }
+
+  const Op& op_;
+  std::vector<block> blocks_;
+};
+
+}  // namespace detail
+
+/// Writes to `out[i]` the combination of the inputs up to and including number `i`, and returns the end of the output.
+///
+/// `op` takes const operands, must be associative and need not commute. The grouping depends on the length alone. The
+/// output may be the input itself, but must not overlap it otherwise. A first input that cannot be copied is moved.
+template <class In, class Out, class Op = std::plus<>>
+Out parallel_inclusive_scan(In first, In last, Out out, Op&& op = {}) {
+  using value = typename std::iterator_traits<In>::value_type;
+  return detail::scan<true, value, In, Out, std::decay_t<Op>>::run(first, last, out, nullptr, op);
+}
+
+/// The same for `init` and the inputs before number `i`.
+template <class In, class Out, class T, class Op = std::plus<>>
+Out parallel_exclusive_scan(In first, In last, Out out, T init, Op&& op = {}) {
+  static_assert(!detail::narrows<typename std::iterator_traits<In>::value_type, T>(),
+                "the init of parallel_exclusive_scan would narrow the values: give it their type, as in 0.0 or 0L");
+  return detail::scan<false, T, In, Out, std::decay_t<Op>>::run(first, last, out, std::addressof(init), op);
+}
+
+}  // namespace v1
+}  // namespace spdag

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <spdag/detail/helping_queue.hpp>
+#include <spdag/errors.hpp>
+#include <string>
+
+namespace spdag {
+inline namespace v1 {
+
+/// An unbounded, linearizable queue for many producers and consumers. It needs no scheduler.
+///
+/// Apart from the allocator, no thread can hold up another's operation. A handle's first push after a rest also takes a
+/// step for each 1024 values that are queued. An operation throws if memory has run out when it begins, and waits for
+/// memory if, rarely, it needs more later.
+template <class T>
+class wait_free_queue {
+  // Anything else is kept on the heap.
+  static constexpr bool fits_a_cell = std::is_nothrow_move_constructible_v<T> && sizeof(T) <= 104;
+  using core = detail::helping_queue<std::conditional_t<fits_a_cell, T, std::unique_ptr<T>>, 1024>;
+
+ public:
+  /// Access to the queue for one thread at a time. It must be destroyed before the queue, and using one that has been
+  /// moved from throws usage_error.
+  class handle {
+   public:
+    handle(handle&& other) noexcept : queue_(other.queue_), seat_(std::exchange(other.seat_, nullptr)) {}
+    handle& operator=(handle other) noexcept {
+      std::swap(queue_, other.queue_);
+      std::swap(seat_, other.seat_);
+      return *this;
+    }
+    ~handle() {
+      if (seat_ != nullptr) seat_->is_taken.store(false);
+    }
+
+    /// Throws std::bad_alloc, and has then added nothing.
+    void push(T value) {
+      if constexpr (fits_a_cell) {
+        queue_->push(own_seat(), std::move(value));
+      } else {
+        queue_->push(own_seat(), std::make_unique<T>(std::move(value)));
+      }
+    }
+
+    /// The oldest value, or nothing if the queue is empty. Throws std::bad_alloc, and has then removed nothing. A value
+    /// whose move constructor throws is dropped.
+    std::optional<T> try_pop() {
+      if constexpr (fits_a_cell) {
+        return queue_->try_pop(own_seat());
+      } else {
+        const std::optional<std::unique_ptr<T>> boxed = queue_->try_pop(own_seat());
+        return boxed ? std::optional<T>(std::in_place, std::move(**boxed)) : std::nullopt;
+      }
+    }
+
+   private:
+    friend class wait_free_queue;
+
+    handle(core& queue, typename core::seat& seat) noexcept : queue_(&queue), seat_(&seat) {}
+
+    typename core::seat& own_seat() const {
+      if (SPDAG_UNLIKELY(seat_ == nullptr))
+        throw usage_error("spdag: this handle of a wait_free_queue has been moved from");
+      return *seat_;
+    }
+
+    core* queue_;
+    typename core::seat* seat_;
+  };
+
+  /// Throws std::invalid_argument unless `max_handles` is from 1 to 65,536.
+  explicit wait_free_queue(std::size_t max_handles) : core_(checked(max_handles), patience) {}
+
+  /// Safe from any thread. Throws usage_error if `max_handles` handles exist.
+  handle attach() {
+    if (typename core::seat* seat = core_.take_seat()) return handle(core_, *seat);
+    throw usage_error("spdag: all of this wait_free_queue's max_handles (" + std::to_string(core_.seat_count()) +
+                      ") are attached");
+  }
+
+ private:
+  static constexpr unsigned patience = 10;
+
+  static std::size_t checked(std::size_t max_handles) {
+    if (max_handles >= 1 && max_handles <= std::size_t{1} << core::seat_bits) return max_handles;
+    throw std::invalid_argument("spdag: max_handles must be from 1 to 65536, not " + std::to_string(max_handles));
+  }
+
+  core core_;
+};
+
+}  // namespace v1
+}  // namespace spdag
