@@ -15,6 +15,7 @@ figures <- list(
   lead = list(plot_lead, study("rivals")),
   speedup = list(plot_speedup, study("rivals")),
   memory = list(plot_memory, study("rivals")),
+  queues = list(plot_queues, study("rivals")),
   cutoff = list(plot_cutoff, study("cutoff")),
   fanin_workers = list(plot_throughput, study("workers")),
   fanin_counters = list(plot_counters, study("workers")),

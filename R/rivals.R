@@ -8,7 +8,7 @@ beside <- function(rows, runtime, keys) {
 }
 
 plot_lead <- function(rows) {
-  rivals <- beside(rows[rows$runtime != "serial", ], "spdag", c("workload", "workers"))
+  rivals <- beside(rows[!rows$runtime %in% c("serial", "calls", "fetch-add"), ], "spdag", c("workload", "workers"))
   if (all(is.na(rivals$seconds / rivals$reference))) {
     return(NULL)
   }
@@ -54,6 +54,22 @@ plot_memory <- function(rows) {
     expand_limits(y = 0)
   by_workload(figure, rows, "Peak resident memory", "Lower is better. It includes the input and the program",
     "workers", "MiB"
+  )
+}
+
+plot_queues <- function(rows) {
+  rows <- rows[startsWith(rows$workload, "queue_"), ]
+  if (nrow(rows) == 0) {
+    return(NULL)
+  }
+  figure <- ggplot(rows, aes(.data$workers, .data$size / .data$seconds / 1e6, colour = .data$runtime)) +
+    lines_and_points() +
+    doubling_x(rows$workers) +
+    expand_limits(y = 0) +
+    facet_wrap(~workload)
+  finish(figure, rows, c(8, 4.5), "Concurrent queues",
+    "Higher is better. Includes the work between operations; fetch-add moves indices and no values",
+    "threads", "millions of operations a second"
   )
 }
 

@@ -15,7 +15,8 @@ target_compile_definitions(bench_driver PRIVATE "BENCH_COMPILER=\"${CMAKE_CXX_CO
 target_include_directories(bench_driver PUBLIC .)
 target_link_libraries(bench_driver PUBLIC spdag::spdag PRIVATE CLI11::CLI11)
 
-add_executable(spdag_bench simulator/fanin.cpp runtimes/serial.cpp runtimes/spdag.cpp runtimes/policies.cpp)
+add_executable(spdag_bench simulator/fanin.cpp runtimes/serial.cpp runtimes/spdag.cpp runtimes/policies.cpp
+  runtimes/queues.cpp)
 target_link_libraries(spdag_bench PRIVATE bench_driver Boost::context OpenSSL::Crypto Threads::Threads)
 # Otherwise where the linker happens to put a short loop changes its time by more than some runtimes differ.
 target_compile_options(spdag_bench PRIVATE -falign-functions=64 -falign-loops=32)

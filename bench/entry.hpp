@@ -13,6 +13,7 @@ namespace bench {
 
 enum class role : unsigned char {
   baseline,  ///< Serial code.
+  bound,     ///< What no real contender can beat.
   ours,
   rival,
   policy,  ///< An in-counter policy, for the studies of the sp-dag paper.

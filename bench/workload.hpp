@@ -17,9 +17,6 @@
 
 namespace bench {
 
-/// What a workload needs of a runtime.
-enum class style : unsigned char { forks, asyncs, pool, loop, special };
-
 struct sizes {
   std::uint64_t quick;
   std::uint64_t standard;
@@ -29,7 +26,6 @@ struct sizes {
 
 struct workload_info {
   const char* name;
-  style needs;
   const char* size_is;
   sizes size;
   std::uint64_t largest;

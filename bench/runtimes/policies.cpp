@@ -24,8 +24,7 @@ void spread(vertex& self, leaves& work, leaves::range part) {
 /// Threads that arrive at and depart from the leaves of one fixed tree (Ellen and others, figure 10).
 class snzi {
  public:
-  static constexpr workload_info info{
-      "snzi", style::special, "arrives", {200'000, 4'000'000, 40'000'000, 40'000'000}, 1UL << 40};
+  static constexpr workload_info info{"snzi", "arrives", {200'000, 4'000'000, 40'000'000, 40'000'000}, 1UL << 40};
 
   explicit snzi(const settings& given) : arrives_(given.size), threads_(given.workers) {}
   snzi(const snzi&) = delete;

@@ -72,10 +72,38 @@ struct serial {
   static void loop(std::size_t count, F f) {
     for (std::size_t i = 0; i < count; ++i) f(i);
   }
+
+  static void sort(std::uint64_t* first, std::uint64_t* last) { std::sort(first, last); }
+  static void inclusive_scan(const std::uint64_t* first, const std::uint64_t* last, std::uint64_t* out) {
+    std::inclusive_scan(first, last, out);
+  }
+
+  /// Nodes are added in an order that respects the edges.
+  struct graph {
+    void add(std::function<void()> f) { nodes.push_back(std::move(f)); }
+    static void link(std::size_t /*from*/, std::size_t /*to*/) {}
+    void run() const {
+      for (const auto& each : nodes) each();
+    }
+
+    std::vector<std::function<void()>> nodes;
+  };
 };
 
-const registration entries(entries_for<serial>({"serial", role::baseline, [](unsigned) {}, nullptr},
-                                               portable_workloads{}));
+/// Fibonacci with every call a real one: the least that a fork could cost.
+[[gnu::noinline]] long fib_by_calls(int n) {
+  if (n < 2) return n;
+  const long a = fib_by_calls(n - 1);
+  return opaque(a + fib_by_calls(n - 2));
+}
+
+const runtime_info info{"serial", role::baseline, [](unsigned) {}, nullptr};
+const registration entries(entries_for<serial>(info, portable_workloads{}));
+const registration algorithms(entries_for<serial>(info, library_workloads{}));
+const registration calls({make_entry<fib>({"calls", role::baseline, info.start, nullptr},
+                                          [](fib& work, const settings&) {
+                                            work.result = fib_by_calls(opaque(work.n));
+                                          })});
 
 }  // namespace
 }  // namespace bench

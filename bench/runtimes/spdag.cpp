@@ -53,9 +53,27 @@ struct ours {
   static void loop(std::size_t count, F f) {
     spdag::parallel_for(0, count, f);
   }
+
+  static void sort(std::uint64_t* first, std::uint64_t* last) { spdag::parallel_sort(first, last); }
+  static void inclusive_scan(const std::uint64_t* first, const std::uint64_t* last, std::uint64_t* out) {
+    spdag::parallel_inclusive_scan(first, last, out);
+  }
+
+  struct graph {
+    template <class F>
+    void add(F f) {
+      nodes.push_back(whole.add(f));
+    }
+    void link(std::size_t from, std::size_t to) const { nodes[from].precede(nodes[to]); }
+    void run() { whole.run(); }
+
+    spdag::graph whole;
+    std::vector<spdag::graph::node> nodes;
+  };
 };
 
 const registration entries(entries_for<ours>(on_default_scheduler("spdag", role::ours), portable_workloads{}));
+const registration algorithms(entries_for<ours>(on_default_scheduler("spdag", role::ours), library_workloads{}));
 
 }  // namespace
 }  // namespace bench

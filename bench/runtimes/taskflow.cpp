@@ -1,7 +1,9 @@
 // Taskflow 4, with task groups as its manual recommends for recursion.
 #include <taskflow/taskflow.hpp>
-// This needs the header above.
+// These need the header above.
 #include <taskflow/algorithm/for_each.hpp>
+#include <taskflow/algorithm/scan.hpp>
+#include <taskflow/algorithm/sort.hpp>
 
 #include "runtimes/adapter.hpp"
 
@@ -67,10 +69,35 @@ struct taskflow : with_results<taskflow> {
     flow.for_each_index(std::size_t{0}, count, std::size_t{1}, f);
     executor->run(flow).wait();
   }
+
+  static void sort(std::uint64_t* first, std::uint64_t* last) {
+    tf::Taskflow flow;
+    flow.sort(first, last);
+    executor->run(flow).wait();
+  }
+
+  static void inclusive_scan(const std::uint64_t* first, const std::uint64_t* last, std::uint64_t* out) {
+    tf::Taskflow flow;
+    flow.inclusive_scan(first, last, out, std::plus<>());
+    executor->run(flow).wait();
+  }
+
+  struct graph {
+    template <class F>
+    void add(F f) {
+      nodes.push_back(whole.emplace(f));
+    }
+    void link(std::size_t from, std::size_t to) { nodes[from].precede(nodes[to]); }
+    void run() { executor->run(whole).wait(); }
+
+    tf::Taskflow whole;
+    std::vector<tf::Task> nodes;
+  };
 };
 
 void start(unsigned workers) { executor = new tf::Executor(workers); }
 
+const registration algorithms(entries_for<taskflow>({"taskflow", role::rival, start, nullptr}, library_workloads{}));
 const registration entries(entries_for<taskflow>({"taskflow", role::rival, start, nullptr}, portable_workloads{}));
 
 }  // namespace

@@ -1,10 +1,17 @@
+#include <tbb/concurrent_queue.h>
+#include <tbb/flow_graph.h>
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_invoke.h>
+#include <tbb/parallel_scan.h>
+#include <tbb/parallel_sort.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
+#include <deque>
+
 #include "runtimes/adapter.hpp"
+#include "workloads/queues.hpp"
 
 namespace bench {
 namespace {
@@ -81,8 +88,54 @@ struct one_tbb : with_results<one_tbb> {
       });
     });
   }
+  static void sort(std::uint64_t* first, std::uint64_t* last) {
+    in_arena([=] { tbb::parallel_sort(first, last); });
+  }
+
+  static void inclusive_scan(const std::uint64_t* first, const std::uint64_t* last, std::uint64_t* out) {
+    using range = tbb::blocked_range<const std::uint64_t*>;
+    const auto pass = [=](const range& part, std::uint64_t sum, bool is_final) {
+      if (!is_final) return std::accumulate(part.begin(), part.end(), sum);
+      return std::inclusive_scan(part.begin(), part.end(), out + (part.begin() - first), std::plus<>(), sum)[-1];
+    };
+    in_arena([&] { tbb::parallel_scan(range(first, last), std::uint64_t{0}, pass, std::plus<>()); });
+  }
+
+  /// Only the first node has no input.
+  struct graph {
+    graph() {
+      in_arena([this] { whole.reset(); });
+    }
+    template <class F>
+    void add(F f) {
+      nodes.emplace_back(whole, [f](tbb::flow::continue_msg) { f(); });
+    }
+    void link(std::size_t from, std::size_t to) { make_edge(nodes[from], nodes[to]); }
+    void run() {
+      nodes[0].try_put({});
+      whole.wait_for_all();
+    }
+
+    tbb::flow::graph whole;
+    std::deque<tbb::flow::continue_node<tbb::flow::continue_msg>> nodes;
+  };
 };
 
+struct tbb_queue {
+  explicit tbb_queue(unsigned /*threads*/) {}
+
+  tbb_queue& attach() { return *this; }
+  void push(std::uint64_t value) { queue.push(value); }
+  std::optional<std::uint64_t> try_pop() {
+    std::uint64_t value = 0;
+    return queue.try_pop(value) ? std::optional(value) : std::nullopt;
+  }
+
+  tbb::concurrent_queue<std::uint64_t> queue;
+};
+
+const registration queues(queue_entries<tbb_queue>("onetbb", role::rival));
+const registration algorithms(entries_for<one_tbb>({"onetbb", role::rival, start, nullptr}, library_workloads{}));
 const registration entries(entries_for<one_tbb>({"onetbb", role::rival, start, nullptr}, portable_workloads{}));
 
 }  // namespace

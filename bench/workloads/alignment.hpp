@@ -8,7 +8,7 @@ namespace bench {
 
 /// The best local alignment of every pair of random proteins, with affine gaps (Smith, Waterman and Gotoh).
 struct alignment {
-  static constexpr workload_info info{"alignment", style::pool, "sequences", {8, 28, 89, 100}, 10'000};
+  static constexpr workload_info info{"alignment", "sequences", {8, 28, 89, 100}, 10'000};
   static constexpr int gap_opening = 10, gap_extension = 1;
   static constexpr std::size_t letters = 20;
   using sequence = std::vector<std::uint8_t>;

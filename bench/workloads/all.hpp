@@ -1,5 +1,6 @@
 #pragma once
 
+#include "workloads/algorithms.hpp"
 #include "workloads/alignment.hpp"
 #include "workloads/cholesky.hpp"
 #include "workloads/cosine.hpp"
@@ -28,5 +29,8 @@ struct workload_list {};
 using portable_workloads = workload_list<fanin, indegree2, pi, fib, nqueens, tsp, knapsack, floorplan, alignment,
                                          cosine, uts, uts_binomial, skynet, cholesky, fft, heat, integrate, lu, matmul,
                                          quicksort, rectmul, strassen, flat_loop, short_loop, skewed_loop, latency>;
+
+/// Those that need `Runtime::sort`, `inclusive_scan` and `graph`.
+using library_workloads = workload_list<sort, scan, wavefront>;
 
 }  // namespace bench

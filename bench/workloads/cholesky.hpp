@@ -10,8 +10,7 @@ namespace bench {
 
 /// Cholesky factorisation of a sparse matrix, held as a quadtree of its lower triangle that fills in as it goes.
 struct cholesky {
-  static constexpr workload_info info{
-      "cholesky", style::forks, "side, with ten entries a row", {300, 1000, 2150, 4000}, 1 << 16};
+  static constexpr workload_info info{"cholesky", "side, with ten entries a row", {300, 1000, 2150, 4000}, 1 << 16};
   static constexpr std::size_t leaf_side = 4;
 
   struct node;

@@ -6,8 +6,7 @@ namespace bench {
 
 /// The cosine of the angle between two vectors. As in Blaze-Tasks, the range is divided down to single elements.
 struct cosine {
-  static constexpr workload_info info{
-      "cosine", style::pool, "elements", {100'000, 4'000'000, 40'000'000, 100'000'000}, 1U << 31};
+  static constexpr workload_info info{"cosine", "elements", {100'000, 4'000'000, 40'000'000, 100'000'000}, 1U << 31};
 
   struct range {
     std::uint32_t first, last;

@@ -46,8 +46,7 @@ class leaves {
 
 /// Every async joins one finish.
 struct fanin : leaves {
-  static constexpr workload_info info{
-      "fanin", style::asyncs, "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31};
+  static constexpr workload_info info{"fanin", "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31};
   using leaves::leaves;
 
   template <class Scope>
@@ -65,8 +64,7 @@ struct fanin : leaves {
 
 /// Every pair of asyncs has a finish of its own.
 struct indegree2 : leaves {
-  static constexpr workload_info info{
-      "indegree2", style::asyncs, "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31};
+  static constexpr workload_info info{"indegree2", "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31};
   using leaves::leaves;
 
   template <class Runtime>

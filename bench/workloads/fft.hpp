@@ -9,7 +9,7 @@ namespace bench {
 
 /// The fast Fourier transform, by Cooley and Tukey's recursion on the even and the odd samples.
 struct fft {
-  static constexpr workload_info info{"fft", style::forks, "log2 of the samples", {15, 20, 23, 26}, 30};
+  static constexpr workload_info info{"fft", "log2 of the samples", {15, 20, 23, 26}, 30};
   static constexpr std::size_t grain = 256;
   using complex = std::complex<double>;
 

@@ -8,7 +8,7 @@ namespace bench {
 
 /// Fibonacci numbers with one fork for each call.
 struct fib {
-  static constexpr workload_info info{"fib", style::forks, "n", {25, 33, 38, 42}, 90};
+  static constexpr workload_info info{"fib", "n", {25, 33, 38, 42}, 90};
 
   explicit fib(const settings& given) : n(static_cast<int>(given.size)), cutoff(static_cast<int>(given.cutoff)) {}
 

@@ -8,7 +8,7 @@ namespace bench {
 
 /// Jacobi iteration of the heat equation on a plate with cold edges. Each step is split down to a few rows.
 struct heat {
-  static constexpr workload_info info{"heat", style::forks, "rows of 1,024 cells", {64, 1024, 10'240, 4096}, 1 << 20};
+  static constexpr workload_info info{"heat", "rows of 1,024 cells", {64, 1024, 10'240, 4096}, 1 << 20};
   static constexpr std::size_t width = 1024, steps = 200, grain = 4;
   static constexpr double rate = 0.2;
 

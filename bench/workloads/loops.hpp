@@ -26,20 +26,20 @@ struct axpy {
 
 struct flat_loop : axpy {
   static constexpr workload_info info{
-      "flat_loop", style::loop, "iterations, 1,000 times", {50'000, 1'000'000, 10'000'000, 10'000'000}, 1UL << 32};
+      "flat_loop", "iterations, 1,000 times", {50'000, 1'000'000, 10'000'000, 10'000'000}, 1UL << 32};
   explicit flat_loop(const settings& given) : axpy(given.size, 1000) {}
 };
 
 struct short_loop : axpy {
   static constexpr workload_info info{
-      "short_loop", style::loop, "loops of 1,000 iterations", {2000, 50'000, 500'000, 500'000}, 1 << 23};
+      "short_loop", "loops of 1,000 iterations", {2000, 50'000, 500'000, 500'000}, 1 << 23};
   explicit short_loop(const settings& given) : axpy(1000, given.size) {}
 };
 
 /// Nearly all the work lies in one hundredth of the range, which the seed chooses.
 struct skewed_loop {
   static constexpr workload_info info{
-      "skewed_loop", style::loop, "iterations", {30'000, 1'000'000, 10'000'000, 10'000'000}, 1UL << 32};
+      "skewed_loop", "iterations", {30'000, 1'000'000, 10'000'000, 10'000'000}, 1UL << 32};
 
   explicit skewed_loop(const settings& given)
       : visits(given.size),
@@ -71,7 +71,7 @@ struct skewed_loop {
 
 /// Calls from a plain thread that each fork two trivial tasks.
 struct latency {
-  static constexpr workload_info info{"latency", style::forks, "calls", {2000, 50'000, 500'000, 500'000}, 1U << 31};
+  static constexpr workload_info info{"latency", "calls", {2000, 50'000, 500'000, 500'000}, 1U << 31};
 
   explicit latency(const settings& given) : calls(static_cast<long>(given.size)) {}
 

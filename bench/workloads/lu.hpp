@@ -6,7 +6,7 @@ namespace bench {
 
 /// LU decomposition in place, by quarters. The matrix is diagonally dominant, so it needs no pivoting.
 struct lu {
-  static constexpr workload_info info{"lu", style::forks, "side", {256, 1024, 2208, 4096}, 1 << 15};
+  static constexpr workload_info info{"lu", "side", {256, 1024, 2208, 4096}, 1 << 15};
 
   explicit lu(const settings& given) : m(given.size, given.size, given.seed), probe(generator(0).reals(given.size)) {
     for (std::size_t i = 0; i < m.rows; ++i) m[i][i] += static_cast<double>(m.rows) + 1;

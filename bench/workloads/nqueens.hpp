@@ -8,7 +8,7 @@ namespace bench {
 
 /// Counts the ways to place n queens, with a task for each square of each row that is reached.
 struct nqueens {
-  static constexpr workload_info info{"nqueens", style::forks, "queens", {9, 11, 13, 14}, 16};
+  static constexpr workload_info info{"nqueens", "queens", {9, 11, 13, 14}, 16};
 
   /// The column of the queen in each row so far.
   struct board {

@@ -10,7 +10,7 @@ namespace bench {
 
 /// By quarters: four products in parallel, then four more.
 struct matmul : product {
-  static constexpr workload_info info{"matmul", style::forks, "side", {192, 768, 1664, 2048}, 1 << 15};
+  static constexpr workload_info info{"matmul", "side", {192, 768, 1664, 2048}, 1 << 15};
 
   explicit matmul(const settings& given) : product(given.size, given.size, given.size, given.seed) {}
 
@@ -33,7 +33,7 @@ struct matmul : product {
 
 /// Of three different sides, by halves.
 struct rectmul : product {
-  static constexpr workload_info info{"rectmul", style::forks, "longest side", {256, 1024, 2208, 4096}, 1 << 15};
+  static constexpr workload_info info{"rectmul", "longest side", {256, 1024, 2208, 4096}, 1 << 15};
 
   explicit rectmul(const settings& given)
       : product(given.size, (given.size + 1) / 2, given.size - given.size / 4, given.seed) {}
@@ -46,7 +46,7 @@ struct rectmul : product {
 
 /// By Strassen's seven products, in parallel.
 struct strassen : product {
-  static constexpr workload_info info{"strassen", style::forks, "side", {256, 1024, 2048, 4096}, 1 << 15};
+  static constexpr workload_info info{"strassen", "side", {256, 1024, 2048, 4096}, 1 << 15};
 
   /// The weight of each quarter of a matrix, in reading order.
   using weights = std::array<double, 4>;

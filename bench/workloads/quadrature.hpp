@@ -9,7 +9,7 @@ namespace bench {
 
 /// The area under 4 / (1 + x²) from 0 to 1.
 struct pi {
-  static constexpr workload_info info{"pi", style::pool, "digits of tolerance", {10, 13, 15, 14}, 15};
+  static constexpr workload_info info{"pi", "digits of tolerance", {10, 13, 15, 14}, 15};
 
   struct strip {
     double left;
@@ -49,7 +49,7 @@ struct pi {
 
 /// The area under (x² + 1) x from 0 to the size.
 struct integrate {
-  static constexpr workload_info info{"integrate", style::forks, "upper bound", {40, 500, 2800, 10'000}, 100'000};
+  static constexpr workload_info info{"integrate", "upper bound", {40, 500, 2800, 10'000}, 100'000};
   static constexpr double tolerance = 1e-9;
 
   struct trapezium {

@@ -29,8 +29,7 @@ struct keys_to_sort {
 
 /// Quicksort with a serial partition, forking down to a few keys.
 struct quicksort : keys_to_sort {
-  static constexpr workload_info info{
-      "quicksort", style::forks, "keys", {50'000, 2'000'000, 20'000'000, 100'000'000}, 1UL << 32};
+  static constexpr workload_info info{"quicksort", "keys", {50'000, 2'000'000, 20'000'000, 100'000'000}, 1UL << 32};
   using keys_to_sort::keys_to_sort;
 
   /// Hoare's partition about the median of three. Both sides are non-empty.

@@ -6,7 +6,7 @@ namespace bench {
 
 /// Sums the numbers of the leaves of a ten-way tree.
 struct skynet {
-  static constexpr workload_info info{"skynet", style::forks, "levels", {5, 7, 8, 8}, 9};
+  static constexpr workload_info info{"skynet", "levels", {5, 7, 8, 8}, 9};
 
   explicit skynet(const settings& given) {
     for (std::uint64_t level = 0; level < given.size; ++level) count *= 10;

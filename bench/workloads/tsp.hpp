@@ -10,7 +10,7 @@ namespace bench {
 
 /// The shortest round trip, by trying every one. As in Blaze-Tasks nothing is pruned, so the work is fixed.
 struct tsp {
-  static constexpr workload_info info{"tsp", style::pool, "cities", {9, 11, 12, 12}, 16};
+  static constexpr workload_info info{"tsp", "cities", {9, 11, 12, 12}, 16};
   using distances = std::array<std::array<int, info.largest>, info.largest>;
 
   struct path {

@@ -36,7 +36,7 @@ struct tree_search {
 };
 
 struct uts : tree_search {
-  static constexpr workload_info info{"uts", style::forks, "depth (10 is T1, 13 is T1L)", {7, 10, 12, 13}, 16};
+  static constexpr workload_info info{"uts", "depth (10 is T1, 13 is T1L)", {7, 10, 12, 13}, 16};
 
   explicit uts(const settings& given)
       : tree_search{given.size == 10   ? uts_tree::t1()
@@ -45,7 +45,7 @@ struct uts : tree_search {
 };
 
 struct uts_binomial : tree_search {
-  static constexpr workload_info info{"uts_binomial", style::forks, "tree (2 is T3, 3 is T3L)", {1, 2, 3, 3}, 3};
+  static constexpr workload_info info{"uts_binomial", "tree (2 is T3, 3 is T3L)", {1, 2, 3, 3}, 3};
 
   explicit uts_binomial(const settings& given)
       : tree_search{given.size == 2   ? uts_tree::t3()
