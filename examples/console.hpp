@@ -1,17 +1,12 @@
 // Standard error for a parallel file walk: complaints from any thread and, on a terminal, a line of progress.
 #pragma once
 
-#include <unistd.h>
-
 #include <atomic>
-#include <chrono>
-#include <cinttypes>
-#include <condition_variable>
 #include <cstdint>
 #include <cstdio>
-#include <mutex>
 #include <string>
-#include <thread>
+
+#include "progress_line.hpp"
 
 namespace example {
 
@@ -23,21 +18,11 @@ inline std::string printable(std::string text) {
   return text;
 }
 
+inline std::string in_quotes(const std::string& name) { return '\'' + printable(name) + '\''; }
+
 class console {
  public:
-  explicit console(const char* program) : program_(program) {
-    if (on_terminal_) painter_ = std::thread([this] { paint(); });
-  }
-
-  ~console() {
-    if (!on_terminal_) return;
-    {
-      const std::lock_guard lock(mutex_);
-      closing_ = true;
-    }
-    closed_.notify_one();
-    painter_.join();
-  }
+  explicit console(const char* program) : program_(program) {}
 
   void advance(std::uint64_t files, std::uint64_t bytes) {
     files_ += files;
@@ -46,29 +31,15 @@ class console {
 
   void complain(const std::string& path, const std::string& reason) const {
     // One call, which stdio keeps whole among threads.
-    std::fprintf(stderr, "%s%s: '%s': %s\n", on_terminal_ ? erase_line : "", program_, printable(path).c_str(),
-                 reason.c_str());
+    std::fprintf(stderr, "%s%s: %s: %s\n", progress_.eraser(), program_, in_quotes(path).c_str(), reason.c_str());
   }
 
  private:
-  static constexpr const char* erase_line = "\r\033[K";
-
-  void paint() {
-    std::unique_lock lock(mutex_);
-    do {
-      std::fprintf(stderr, "%s%" PRIu64 " files, %" PRIu64 " MiB so far", erase_line, files_.load(), bytes_ >> 20);
-    } while (!closed_.wait_for(lock, std::chrono::milliseconds(100), [this] { return closing_; }));
-    std::fputs(erase_line, stderr);
-  }
-
   const char* program_;
-  const bool on_terminal_ = isatty(STDERR_FILENO) != 0;
   std::atomic<std::uint64_t> files_{0};
   std::atomic<std::uint64_t> bytes_{0};
-  std::mutex mutex_;
-  std::condition_variable closed_;
-  bool closing_ = false;
-  std::thread painter_;
+  progress_line progress_{
+      [this] { return std::to_string(files_) + " files, " + std::to_string(bytes_ >> 20) + " MiB so far"; }};
 };
 
 }  // namespace example

@@ -1,4 +1,6 @@
 #!/usr/bin/env bash
+# shellcheck source=tests/examples/permissions.sh
+source "$(dirname "$0")/permissions.sh"
 # shellcheck source=tests/support/expect.sh
 source "$(dirname "$0")/../support/expect.sh"
 
@@ -72,14 +74,7 @@ mkdir -p guarded/{closed,unsearchable}
 for file in open secret closed/file unsearchable/file; do echo text >guarded/$file; done
 chmod 0 guarded/secret guarded/closed
 chmod 400 guarded/unsearchable
-# Permissions bind root only once it gives up the capabilities that override them.
-bound=(env)
-overrides=-dac_override,-dac_read_search
-[[ $EUID != 0 ]] || bound=(setpriv "--bounding-set=$overrides" "--inh-caps=$overrides")
-if ! "${bound[@]}" test ! -r guarded/secret; then
-  echo 'All else passed, but no file can be made unreadable here.'
-  exit 77
-fi
+bind_by_permissions guarded/secret
 expect 1 "$(row_for guarded "${bound[@]}")\$" "${bound[@]}" "$program" guarded
 for path in secret closed/ unsearchable/file; do
   [[ $output == *"'guarded/$path': Permission denied"* ]] || fail "guarded/$path was not reported:"$'\n'"$output"
