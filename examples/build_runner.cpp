@@ -1,0 +1,106 @@
+// Executes a file of make-like rules as a graph, with a node for each target. A node holds its worker while a command
+// runs, so SPDAG_WORKERS limits the number of processes as make's -j does.
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <iostream>
+#include <optional>
+#include <spdag/spdag.hpp>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+#include <unordered_map>
+
+#include "build_file.hpp"
+#include "command_line.hpp"
+#include "console.hpp"
+
+namespace {
+
+// How the command failed, if it did.
+std::optional<std::string> run_in_shell(std::string command) {
+  std::string shell = "/bin/sh";
+  std::string option = "-c";
+  std::string end_of_options = "--";
+  const std::array<char*, 5> words{shell.data(), option.data(), end_of_options.data(), command.data(), nullptr};
+  pid_t child = 0;
+  if (const int error = posix_spawn(&child, shell.c_str(), nullptr, nullptr, words.data(), environ)) {
+    return "could not start: " + std::generic_category().message(error);
+  }
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) return "could not be waited for: " + std::generic_category().message(errno);
+  }
+  if (WIFSIGNALED(status)) return "was killed by signal " + std::to_string(WTERMSIG(status));
+  if (WEXITSTATUS(status) != 0) return "exited with status " + std::to_string(WEXITSTATUS(status));
+  return std::nullopt;
+}
+
+void build(const example::build_file& file, const example::rule& rule) {
+  for (const example::source_line& command : rule.commands) {
+    std::printf("[%s] %s\n", example::printable(rule.target).c_str(), command.text.c_str());
+    std::fflush(stdout);
+    if (const auto failure = run_in_shell(command.text)) {
+      // Said here because several nodes may fail, and the graph rethrows for only one.
+      std::fprintf(stderr, "build_runner: %s: %s failed: the command %s\n", file.place(command.number).c_str(),
+                   example::in_quotes(rule.target).c_str(), failure->c_str());
+      throw std::runtime_error("the build has stopped");
+    }
+  }
+}
+
+spdag::graph graph_for(const example::build_file& file, const example::arguments& targets) {
+  spdag::graph graph;
+  std::unordered_map<std::string, spdag::graph::node> nodes;
+  for (const example::rule* rule : file.needed_by(targets)) {
+    const spdag::graph::node node = graph.add(rule->target, [&file, rule] { build(file, *rule); });
+    for (const std::string& name : rule->dependencies) node.succeed(nodes.at(name));
+    nodes.emplace(rule->target, node);
+  }
+  return graph;
+}
+
+int program(const example::arguments& given) {
+  bool only_draw = false;
+  example::arguments operands;
+  for (const std::string& each : given) {
+    if (each == "--dot") {
+      only_draw = true;
+    } else if (each[0] == '-') {
+      throw example::bad_argument("unknown option " + example::in_quotes(each));
+    } else {
+      operands.push_back(each);
+    }
+  }
+  if (operands.empty()) throw example::bad_argument("no file given");
+
+  const example::build_file file(operands[0]);
+  example::arguments targets(operands.begin() + 1, operands.end());
+  if (targets.empty()) targets.push_back(file.first_target());
+  spdag::graph graph = graph_for(file, targets);
+  if (only_draw) {
+    graph.write_dot(std::cout);
+    return 0;
+  }
+  // If our parent left this ignored, the kernel would discard the commands' statuses.
+  std::signal(SIGCHLD, SIG_DFL);
+  graph.run();
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return example::run(argc, argv, "build_runner",
+                      "[--dot] FILE [TARGET...]\n"
+                      "Runs the commands of each TARGET (default: the first in FILE) and of all that it depends on, in "
+                      "parallel.\nFILE has lines 'target: dependencies', each followed by indented shell commands, and "
+                      "# comments.\nTargets are names, not files: none is ever up to date. After a failure no further "
+                      "target starts.\nWith --dot, runs nothing and prints the graph for Graphviz.",
+                      program);
+}

@@ -1,0 +1,92 @@
+// Ray-traces a picture. Sky is cheap and mirrors are dear, so equal shares of pixels would be unequal shares of work;
+// the loops balance them with no grain size. Ctrl-C cancels the loops from the signal handler.
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <spdag/spdag.hpp>
+#include <string>
+#include <vector>
+
+#include "command_line.hpp"
+#include "console.hpp"
+#include "progress_line.hpp"
+#include "ray_tracer.hpp"
+#include "replacement_file.hpp"
+
+namespace {
+
+spdag::cancellation interruption;
+std::atomic<int> caught_signal{0};
+
+void on_signal(int number) {
+  caught_signal = number;
+  interruption.request();
+}
+
+void catch_signals() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action{};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;  // As nohup, or a shell's &, asked.
+    action.sa_handler = on_signal;
+    action.sa_flags = SA_RESTART;
+    sigaction(number, &action, nullptr);
+  }
+  // A limit on file size then fails the write, and the temporary file is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+std::vector<std::string> render_rows(unsigned width, unsigned height) {
+  std::vector<std::string> rows(height);
+  std::atomic<unsigned> finished{0};
+  const example::progress_line progress([&] { return std::to_string(100 * finished / height) + "% rendered"; });
+  spdag::parallel_for(0U, height, [&](unsigned row) {
+    rows[row].resize(std::size_t{3} * width);
+    // A loop of its own, so that a cancellation need not wait for the end of a wide row.
+    spdag::parallel_for(0U, width, [&](unsigned column) {
+      const auto pixel = example::pixel_at(column, row, width, height);
+      std::copy(pixel.begin(), pixel.end(), &rows[row][std::size_t{3} * column]);
+    });
+    ++finished;
+  });
+  return rows;
+}
+
+int program(const example::arguments& given) {
+  if (given.empty()) throw example::bad_argument("no file given");
+  const std::string& path = given[0];
+  if (path[0] == '-') throw example::bad_argument("unknown option " + example::in_quotes(path));
+  if (const auto extension = std::filesystem::path(path).extension(); extension != ".ppm" && extension != ".PPM") {
+    throw example::bad_argument("the picture is a PPM, so FILE must end in .ppm, unlike " + example::in_quotes(path));
+  }
+  const unsigned width = example::sole_number({given.begin() + 1, given.end()}, "WIDTH", 1280U, 16U, 16384U);
+  const unsigned height = width * 9 / 16;
+
+  catch_signals();  // First, so that no signal can leave the temporary file behind.
+  example::replacement_file output(path);
+  spdag::cancellable(interruption, [&] {
+    const std::vector<std::string> rows = render_rows(width, height);
+    output.append("P6\n" + std::to_string(width) + ' ' + std::to_string(height) + "\n255\n");
+    for (const std::string& row : rows) output.append(row);
+  });
+  // This also covers a signal that came too late to make a loop skip anything.
+  if (const int number = caught_signal) {
+    std::fprintf(stderr, "render: interrupted; nothing was written to %s\n", example::in_quotes(path).c_str());
+    return 128 + number;
+  }
+  output.commit();
+  std::printf("Wrote %s, %u by %u pixels.\n", example::in_quotes(path).c_str(), width, height);
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return example::run(argc, argv, "render",
+                      "FILE [WIDTH]\nRay-traces a picture WIDTH pixels wide (default 1280) into FILE, whose name ends "
+                      "in .ppm.\nCtrl-C stops it, and leaves any old FILE as it was.",
+                      program);
+}

@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# shellcheck source=tests/examples/permissions.sh
+source "$(dirname "$0")/permissions.sh"
+# shellcheck source=tests/support/expect.sh
+source "$(dirname "$0")/../support/expect.sh"
+
+# builds LOG COMMAND...: the command succeeds, and the rules that it runs write these words to the log, in this order.
+builds() {
+  local wanted=$1
+  shift
+  : >log
+  expect 0 '' "$@"
+  [[ $(paste -sd ' ' log) =~ ^($wanted)$ ]] || fail "'$*' logged '$(paste -sd ' ' log)', not '$wanted'"
+}
+
+# rejects PATTERN TEXT: printf makes of TEXT the rest of a file, from line 3, that is refused with nothing run.
+rejects() {
+  printf 'first:\n\ttouch ran\n%b' "$2" >bad
+  expect 1 "^build_runner: bad:$1" "$program" bad
+  [[ ! -e ran ]] || fail "a command ran despite '$2'"
+}
+
+cat >diamond <<'END'
+# The first target is the default.
+top: left \
+     right  # A comment: with a colon.
+	echo top >>log
+
+left: base base
+	echo left >>log
+right :base
+	# Only a comment.
+	echo 'right' \
+	  >>log # The shell's comment.
+unused:
+	echo '#unused' >>log
+base:
+	echo one >>log
+
+	echo two >>log
+END
+whole='one two (left right|right left) top'
+for workers in 1 2 8; do builds "$whole" env SPDAG_WORKERS=$workers "$program" diamond; done
+builds 'one two left' "$program" diamond left base left
+builds '#unused' "$program" diamond unused
+expect 0 '^\[base\] echo one >>log.\[base\] echo two >>log$' "$program" diamond base
+builds "$whole" env --ignore-signal=CHLD "$program" diamond
+
+sed 's/$/\r/' diamond >crlf
+tr '\n' '\r' <diamond >cr
+printf '\xef\xbb\xbf' | cat - diamond >marked
+expand diamond >spaces
+head -c -1 diamond >unfinished
+for file in crlf cr marked spaces unfinished; do builds "$whole" "$program" $file; done
+
+# Opening a FIFO waits for its other end, so these finish only if they run at the same time.
+mkfifo meeting
+printf 'both: give take\ngive:\n echo met >meeting\ntake:\n cat meeting >>log\n' >parallel
+builds met timeout 60 env SPDAG_WORKERS=2 "$program" parallel
+
+awk 'BEGIN { for (i = 0; i < 5000; ++i) print i ": " i + 1; print i ":\n echo deep >>log" }' >chain
+builds deep "$program" chain
+
+builds '' "$program" --dot diamond right
+drawn=$(awk -F '[ ";]+' '/label/ { name[$2] = $4 } /->/ { print name[$2], name[$4] }' <<<"$output")
+[[ $drawn == 'base right' && $output != *left* ]] || fail "this is not the graph of right:"$'\n'"$output"
+
+printf 'after: broken\n touch ran\nbroken:\n true\n exit 3\n touch ran\nkilled:\n kill -9 $$\n' >failing
+for workers in 1 8; do
+  expect 1 "failing:5: 'broken' failed: the command exited with status 3" env SPDAG_WORKERS=$workers "$program" failing
+  [[ ! -e ran ]] || fail 'a command ran after the failure'
+done
+expect 1 "failing:8: 'killed' failed: the command was killed by signal 9" "$program" failing killed
+
+rejects '3: missing colon' 'second first\n'
+rejects '3: a rule needs exactly one target' ': first\n'
+rejects '3: a rule needs exactly one target' 'a b: first\n'
+rejects "4: 'first' already has a rule, on line 1" '\r\nfirst:\r\n'
+rejects "3: 'a' depends on 'b', which has no rule" 'a: first b\n'
+rejects "4: a cycle of dependencies: 'b' -> 'c' -> 'b'$" 'a: b\nb: first c\nc: b\n'
+rejects "3: a cycle of dependencies: 'a' -> 'a'$" 'a: a'
+rejects '3: a NUL byte' '# \0\n'
+rejects '3: a no-break space' '\xc2\xa0 echo pasted\n'
+rejects '3: an escape character' '\e[31ma\e[0m:\n'
+rejects '3: the last line ends in a backslash' '\techo \\\n'
+expect 1 ':2: a command before any rule' "$program" <(printf '# Comment\n  echo early\n')
+for encoding in UTF-16 UTF-16LE UTF-16BE; do
+  iconv -f UTF-8 -t $encoding diamond >wide
+  expect 1 "wide:1: the text is $encoding; " "$program" wide
+done
+expect 1 '/dev/zero:1: a NUL byte' "$program" /dev/zero
+expect 1 '/dev/null: the file has no rules' "$program" /dev/null
+expect 1 '\.: Is a directory' "$program" .
+expect 1 'missing: No such file or directory' "$program" missing
+expect 1 "^build_runner: diamond: there is no rule for 'other'$" "$program" diamond top other
+expect 2 'no file given' "$program" --dot
+expect 2 "unknown option '-j'" "$program" -j diamond
+
+chmod 0 diamond
+bind_by_permissions diamond
+expect 1 'diamond: Permission denied' "${bound[@]}" "$program" diamond
