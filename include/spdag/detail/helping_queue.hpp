@@ -197,15 +197,14 @@ class helping_queue {
     replace(spare.enqueue, unreserved, closed);
   }
 
-  SPDAG_INLINE content settle(seat& self, cell& place, word index) noexcept {
-    return SPDAG_LIKELY(place.value.load() > refused) ? content::value : help_enqueue(self, place, index);
+  SPDAG_INLINE content settle(seat& self, cell& spot, word index) noexcept {
+    return SPDAG_LIKELY(spot.value.load() > refused) ? content::value : help_enqueue(self, spot, index);
   }
 
-  __attribute__((noinline)) content help_enqueue(seat& self, cell& place, word index) noexcept {
-    if (word seen = blank; !place.value.compare_exchange_strong(seen, refused) && seen != refused)
-      return content::value;
-    if (place.enqueue.load() == unreserved) offer(self, place, index);
-    if (const word name = place.enqueue.load(); name != closed) {
+  __attribute__((noinline)) content help_enqueue(seat& self, cell& spot, word index) noexcept {
+    if (word seen = blank; !spot.value.compare_exchange_strong(seen, refused) && seen != refused) return content::value;
+    if (spot.enqueue.load() == unreserved) offer(self, spot, index);
+    if (const word name = spot.enqueue.load(); name != closed) {
       const std::size_t seat_index = name % (word{1} << seat_bits);
       seat& asker = seats_[seat_index];
       word state = asker.enqueue_state.load();
@@ -214,9 +213,9 @@ class helping_queue {
       if (state == settled_at(index)) {
         advance(tail_, index + 1);
         // The asker fills the cell before it reuses its record, so a value that gets in is the right one.
-        replace(place.value, refused, asker.enqueue_value.load());
+        replace(spot.value, refused, asker.enqueue_value.load());
       }
-      if (place.value.load() != refused) return content::value;
+      if (spot.value.load() != refused) return content::value;
     }
     return tail_.load() <= index ? content::end_of_queue : content::dead;
   }

@@ -103,12 +103,12 @@ class merge_sort {
   template <class At>
   void insertion_sort(At first, At last) const {
     for (At next = first; next != last; ++next) {
-      At place = next;
-      while (place != first && less_(*next, place[-1])) --place;
-      if (place == next) continue;
+      At spot = next;
+      while (spot != first && less_(*next, spot[-1])) --spot;
+      if (spot == next) continue;
       value held = std::move(*next);
-      for (At hole = next; hole != place; --hole) *hole = std::move(hole[-1]);
-      *place = std::move(held);
+      for (At hole = next; hole != spot; --hole) *hole = std::move(hole[-1]);
+      *spot = std::move(held);
     }
   }
 

@@ -49,13 +49,13 @@ class segment_list {
   segment_list& operator=(const segment_list&) = delete;
   ~segment_list() { free_below(no_hazard); }
 
-  /// Begins an operation at `place`. Throws std::bad_alloc, so that running out of memory later is rare.
-  SPDAG_INLINE void enter(user& self, cursor& place) {
-    if (SPDAG_UNLIKELY(self.spare == nullptr) && (self.spare = make()) == nullptr) throw std::bad_alloc();
-    self.hazard.store(place.id);
-    if (SPDAG_LIKELY(place.at != nullptr && place.id >= floor_.load())) return;
-    place.at = oldest_.load();  // The hazard is older than that, and so covers it.
-    place.id = place.at->id;
+  /// Begins an operation at `spot`. Throws std::bad_alloc, so that running out of memory later is rare.
+  SPDAG_INLINE void enter(user& self, cursor& spot) {
+    if (SPDAG_UNLIKELY(!has_spare(self))) throw std::bad_alloc();
+    self.hazard.store(spot.id);
+    if (SPDAG_LIKELY(spot.at != nullptr && spot.id >= floor_.load())) return;
+    spot.at = oldest_.load();  // The hazard is older than that, and so covers it.
+    spot.id = spot.at->id;
   }
 
   SPDAG_INLINE static void leave(user& self) noexcept {
@@ -66,10 +66,10 @@ class segment_list {
     if (self.spare != nullptr) destroy(std::exchange(self.spare, nullptr));
   }
 
-  /// Moves `place` on to the cell's segment, adding segments if need be.
-  SPDAG_INLINE static Cell& find(user& self, cursor& place, std::uint64_t index) noexcept {
-    while (SPDAG_UNLIKELY(place.id < index / Length)) place = {successor(self, *place.at), place.id + 1};
-    return place.at->cells[index % Length];
+  /// Moves `spot` on to the cell's segment, adding segments if need be.
+  SPDAG_INLINE static Cell& find(user& self, cursor& spot, std::uint64_t index) noexcept {
+    while (SPDAG_UNLIKELY(spot.id < index / Length)) spot = {successor(self, *spot.at), spot.id + 1};
+    return spot.at->cells[index % Length];
   }
 
   std::uint64_t floor() const noexcept { return floor_.load(); }
@@ -79,7 +79,7 @@ class segment_list {
   void clean(std::uint64_t index, LowestHazard lowest_hazard) noexcept {
     if (is_cleaning_.exchange(true)) return;
     segment* keep = oldest_.load();
-    for (segment* next; keep->id < index / Length && (next = keep->next.load()) != nullptr;) keep = next;
+    while (keep->id < index / Length && keep->next.load() != nullptr) keep = keep->next.load();
     oldest_.store(keep);
     floor_.store(keep->id);
     // A helper lowers its hazard to that of a peer, which may then finish. One scan could miss both; two cannot.
@@ -101,6 +101,11 @@ class segment_list {
     return memory != nullptr ? ::new (memory) segment : nullptr;
   }
 
+  static bool has_spare(user& self) noexcept {
+    if (SPDAG_UNLIKELY(self.spare == nullptr)) self.spare = make();
+    return self.spare != nullptr;
+  }
+
   static void destroy(segment* unused) noexcept {
     unused->~segment();
     thread_env::deallocate(unused, alignof(segment));
@@ -111,7 +116,7 @@ class segment_list {
     for (;; std::this_thread::yield()) {
       segment* next = last.next.load();
       if (next != nullptr) return next;
-      if (self.spare == nullptr && (self.spare = make()) == nullptr) continue;
+      if (!has_spare(self)) continue;
       self.spare->id = last.id + 1;
       return last.next.compare_exchange_strong(next, self.spare) ? std::exchange(self.spare, nullptr) : next;
     }
