@@ -42,6 +42,21 @@ SPDAG_TEST(sorts, agree_with_the_standard_library_on_seeded_inputs) {
   }
 }
 
+SPDAG_TEST(sorts, take_numbers_narrow_wide_and_fractional) {
+  const auto check = [](auto zero) {
+    std::mt19937 random(3);
+    std::vector<decltype(zero)> got(7000);
+    for (auto& each : got) each = static_cast<decltype(zero)>(static_cast<int>(random() % 200) - 100);
+    auto expected = got;
+    std::sort(expected.begin(), expected.end(), std::greater<>());
+    spdag::parallel_sort(got.begin(), got.end(), std::greater<>());
+    EXPECT_TRUE(got == expected);
+  };
+  check(std::int8_t{});
+  check(0.0F);
+  check(0.0L);
+}
+
 SPDAG_TEST(sorts, order_equal_elements_as_one_worker_does) {
   std::mt19937 random(1);
   std::vector<keyed> here = keys_of_shape(140'000, 6, random), alone = here;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/sort/pdqsort/pdqsort.hpp>
+#include <cstring>
 #include <spdag/fork_join.hpp>
 #include <spdag/parallel_for.hpp>
 #include <spdag/parallel_reduce.hpp>
@@ -79,7 +80,7 @@ class quicksort {
     const quicksort self(first, last, less);
     int levels = 0;
     for (offset size = last - first; size > 1; size /= 2) levels += 2;
-    if (last - first <= self.grain_) return self.sort_serially(first, last);
+    if (last - first <= self.grain_) return self.sort(first, last, levels);
     start_construct([&] {
       if (!self.is_sorted(first, last)) self.sort(first, last, levels);
     });
@@ -127,25 +128,66 @@ class quicksort {
     if (sample[count / 2] != 0) std::iter_swap(first, first + sample[count / 2]);
   }
 
+  /// Swaps if need be, with no branch.
+  SPDAG_INLINE void order(value& low, value& high) const {
+    const std::uint64_t mask = 0 - std::uint64_t{by_reference()(high, low)};
+    std::uint64_t low_bits = 0, high_bits = 0;
+    std::memcpy(&low_bits, std::addressof(low), sizeof low);
+    std::memcpy(&high_bits, std::addressof(high), sizeof high);
+    const std::uint64_t change = (low_bits ^ high_bits) & mask;
+    low_bits ^= change;
+    high_bits ^= change;
+    std::memcpy(static_cast<void*>(std::addressof(low)), &low_bits, sizeof low);
+    std::memcpy(static_cast<void*>(std::addressof(high)), &high_bits, sizeof high);
+  }
+
+  /// Partitions about the first element. Returns the ends of what is left to sort on its two sides.
+  template <class Partition>
+  SPDAG_INLINE std::pair<Iterator, Iterator> divide(Iterator first, Iterator last, Partition partition) const {
+    // A copy can stay in a register.
+    using held = std::conditional_t<is_cheap_v<value>, value, std::reference_wrapper<value>>;
+    const auto less = by_reference();
+    // Nothing here is less than the element before it. If the pivot is no greater either, its equals are in place.
+    if (first != first_ && !less(first[-1], *first)) {
+      return {first, partition(first + 1, last, [less, pivot = held(*first)](value& each) mutable {
+                return !less(static_cast<value&>(pivot), each);
+              })};
+    }
+    const Iterator middle = partition(first + 1, last,
+                                      [less, pivot = held(*first)](value& each) mutable {
+                                        return less(each, static_cast<value&>(pivot));
+                                      }) -
+                            1;
+    if (middle != first) std::iter_swap(first, middle);
+    return {middle, middle + 1};
+  }
+
+  /// For elements that fit a register, this is faster than pdqsort.
+  void sort_words(Iterator first, Iterator last, int levels) const {
+    while (last - first > 14) {
+      if (levels-- == 0) return sort_serially(first, last);
+      const offset quarter = (last - first) / 4;
+      order(first[quarter], *first);
+      order(*first, last[-quarter]);
+      order(first[quarter], *first);
+      const auto [left_end, right] = divide(first, last, [](auto... all) { return partition_serially(all...); });
+      sort_words(first, left_end, levels);
+      first = right;
+    }
+    for (Iterator next = first; next != last; ++next) {
+      for (Iterator at = next; at != first; --at) order(at[-1], *at);
+    }
+  }
+
   /// When the levels run out, pdqsort's own bound keeps the whole within n log n.
   void sort(Iterator first, Iterator last, int levels) const {
+    if constexpr (is_cheap_v<value> && std::is_trivially_copyable_v<value> && sizeof(value) <= sizeof(std::uint64_t)) {
+      if (last - first <= grain_) return sort_words(first, last, levels);
+    }
     if (last - first <= grain_ || levels == 0) return sort_serially(first, last);
     choose_pivot(first, last - first);
-    // A copy can stay in a register.
-    std::conditional_t<is_cheap_v<value>, value, decltype(*first)> pivot = *first;
-    using held = std::conditional_t<is_cheap_v<value>, value, std::reference_wrapper<value>>;
-    const auto below = [less = by_reference(), at = held(pivot)](auto&& each) mutable {
-      return less(each, static_cast<value&>(at));
-    };
-    const auto not_above = [less = by_reference(), at = held(pivot)](auto&& each) mutable {
-      return !less(static_cast<value&>(at), each);
-    };
-    // Nothing here is less than the element before it. If the pivot is no greater either, its equals are in place.
-    if (first != first_ && !by_reference()(first[-1], pivot))
-      return sort(detail::partition(first + 1, last, not_above), last, levels - 1);
-    const Iterator middle = detail::partition(first + 1, last, below) - 1;
-    if (middle != first) std::iter_swap(first, middle);
-    fork_join([&] { sort(first, middle, levels - 1); }, [&] { sort(middle + 1, last, levels - 1); });
+    const auto sides = divide(first, last, [](auto... all) { return detail::partition(all...); });
+    fork_join([&] { sort(first, sides.first, levels - 1); }, [&] { sort(sides.second, last, levels - 1); });
   }
 
   Iterator first_;
