@@ -3,7 +3,7 @@
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 here <- dirname(gsub("~+~", " ", script, fixed = TRUE))
-for (part in c("results.R", "rivals.R", "incounters.R")) source(file.path(here, part))
+for (part in c("results.R", "rivals.R", "incounters.R", "predictions.R")) source(file.path(here, part))
 
 directory <- commandArgs(trailingOnly = TRUE)
 if (length(directory) != 1 || !dir.exists(directory)) stop("give the directory that holds results.csv", call. = FALSE)
@@ -16,6 +16,8 @@ figures <- list(
   speedup = list(plot_speedup, study("rivals")),
   memory = list(plot_memory, study("rivals")),
   queues = list(plot_queues, study("rivals")),
+  parallelism = list(plot_parallelism, study("span")),
+  scaling_predicted = list(plot_prediction, study("span")),
   cutoff = list(plot_cutoff, study("cutoff")),
   fanin_workers = list(plot_throughput, study("workers")),
   fanin_counters = list(plot_counters, study("workers")),

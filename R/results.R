@@ -14,7 +14,7 @@ read_runs <- function(path) {
   }
   keys <- c("study", "workload", "runtime", "workers", "size", "cutoff", "work", "threshold", "machine", "compiler")
   summarise <- function(rounds) {
-    measured <- c("seconds", "peak_kib", "steals", "incounter_nodes", "stacks")
+    measured <- c("seconds", "peak_kib", "steals", "incounter_nodes", "stacks", "work_seconds", "span_seconds")
     medians <- lapply(rounds[measured], function(values) median(as.numeric(values)))
     data.frame(rounds[1, keys], medians, fastest = min(rounds$seconds), slowest = max(rounds$seconds),
       status = rounds$status[nrow(rounds)]

@@ -36,7 +36,7 @@ for argument; do
 done
 duration=$((${minutes:-15} * 60))
 
-install_build_packages libgtest-dev
+install_build_packages libgtest-dev nlohmann-json3-dev
 configure "$builds/soak" -DCMAKE_BUILD_TYPE=RelWithDebInfo '-DCMAKE_CXX_FLAGS_RELWITHDEBINFO=-O2 -g' \
   -DSPDAG_INJECT_DELAYS=ON -DSPDAG_BUILD_EXAMPLES=OFF "${options[@]}"
 build "$builds/soak" --target random_tests

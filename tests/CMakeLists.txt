@@ -1,6 +1,7 @@
 # Each directory's *_test.cpp files make one executable: tests/platform/ gives platform_tests. Each test runs in a
 # process of its own, so a hang or a crash costs only that test.
 find_package(GTest REQUIRED)
+find_package(nlohmann_json 3 CONFIG REQUIRED)
 include(GoogleTest)
 
 set(SPDAG_TEST_TIMEOUT 120 CACHE STRING "Seconds that one test may take")
@@ -22,7 +23,7 @@ else()
   target_link_libraries(spdag_test_base INTERFACE spdag::spdag)
 endif()
 target_include_directories(spdag_test_base INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(spdag_test_base INTERFACE Boost::headers GTest::gtest_main Threads::Threads)
+target_link_libraries(spdag_test_base INTERFACE Boost::headers GTest::gtest_main nlohmann_json::nlohmann_json Threads::Threads)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(FILTER test_sources EXCLUDE REGEX "^model/")

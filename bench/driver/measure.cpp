@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 #include <iostream>
+#include <spdag/profile.hpp>
 #include <system_error>
 
 namespace bench {
@@ -46,7 +47,13 @@ measurement measure_here(const trial& planned) {
   measurement taken;
   if (runtime.counters != nullptr) taken.counters = runtime.counters();
   const auto start = clock::now();
-  work.run();
+  if (planned.study == recorded_study) {
+    const spdag::profile found = spdag::record(work.run);
+    taken.work_seconds = found.work().count();
+    taken.span_seconds = found.span().count();
+  } else {
+    work.run();
+  }
   taken.seconds = std::chrono::duration<double>(clock::now() - start).count();
   if (runtime.counters != nullptr) taken.counters = runtime.counters() - *taken.counters;
   rusage usage{};
@@ -85,7 +92,9 @@ measurement measure(const trial& planned, unsigned time_limit_seconds) {
   int ending = 0;
   waitpid(child, &ending, 0);
   if (has_reported) return taken;
-  return {WIFSIGNALED(ending) && WTERMSIG(ending) == SIGALRM ? status::timed_out : status::crashed, 0, 0, {}};
+  taken = {};
+  taken.result = WIFSIGNALED(ending) && WTERMSIG(ending) == SIGALRM ? status::timed_out : status::crashed;
+  return taken;
 }
 
 }  // namespace bench

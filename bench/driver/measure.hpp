@@ -13,6 +13,7 @@ struct measurement {
   status result = status::crashed;
   double seconds = 0;
   long peak_kib = 0;
+  std::optional<double> work_seconds, span_seconds;
   std::optional<spdag::statistics> counters;
 };
 

@@ -44,14 +44,23 @@ variants over_work(const entry& /*what*/, const settings& base) {
   return all;
 }
 
+/// The answer does not depend on the workers, and one disturbs the clock least. A queue has no dag.
+variants recorded_on_one_worker(const entry& what, const settings& base) {
+  if (what.runtime.name != "spdag" || what.runtime.counters == nullptr) return {};
+  settings alone = base;
+  alone.workers = 1;
+  return {alone};
+}
+
 variants over_cutoffs(const entry& what, const settings& base) {
   if (what.workload.name == std::string("fib")) return over(base, &settings::cutoff, {1, 5, 10, 15, 20});
   return over(base, &settings::cutoff, {1, 3, 5, 7, 9});
 }
 
-const std::array<study, 8> studies{{
+const std::array<study, 9> studies{{
     {"rivals", false, {}, true, as_given},
     {"cutoff", false, {"fib", "nqueens"}, false, over_cutoffs},
+    {recorded_study, false, {}, false, recorded_on_one_worker},
     {"workers", true, {"fanin"}, true, as_given},
     {"size", true, {"fanin"}, false, over_sizes},
     {"indegree2", true, {"indegree2"}, true, as_given},

@@ -22,6 +22,7 @@ struct trial {
 
 /// The timed studies, and then the simulated one.
 std::vector<std::string> study_names();
+inline constexpr const char* recorded_study = "span";
 inline constexpr const char* simulated_study = "stalls";
 
 bool passes(const std::vector<std::string>& filter, const std::string& name);

@@ -27,7 +27,7 @@ class results_file {
   explicit results_file(const std::filesystem::path& directory)
       : file_(directory / "results.csv",
               "study,workload,runtime,workers,size,cutoff,work,threshold,seed,round,status,seconds,peak_kib,steals,"
-              "seizures,sleeps,incounter_nodes,stacks,machine,compiler") {}
+              "seizures,sleeps,incounter_nodes,stacks,work_seconds,span_seconds,machine,compiler") {}
 
   void add(const trial& planned, unsigned round, const measurement& taken) {
     const auto if_ok = [&](auto value) { return taken.result == status::ok ? std::optional(value) : std::nullopt; };
@@ -39,7 +39,8 @@ class results_file {
     file_.row(planned.study, planned.what->workload.name, planned.what->runtime.name, given.workers, given.size,
               given.cutoff, given.work, given.threshold, given.seed, round, name_of(taken.result), if_ok(taken.seconds),
               if_ok(taken.peak_kib), count(&counts::steals), count(&counts::seizures), count(&counts::sleeps),
-              count(&counts::incounter_nodes), count(&counts::fibers_created), machine_, BENCH_COMPILER);
+              count(&counts::incounter_nodes), count(&counts::fibers_created), taken.work_seconds, taken.span_seconds,
+              machine_, BENCH_COMPILER);
   }
 
  private:

@@ -29,6 +29,10 @@ bool succeeded(const outcome& each) { return each.rounds.back().result == status
 
 std::string cell(const outcome& each) {
   if (!succeeded(each)) return name_of(each.rounds.back().result);
+  if (each.rounds.back().span_seconds) {
+    const auto parallelism = [](const measurement& m) { return *m.work_seconds / std::max(*m.span_seconds, 1e-9); };
+    return "parallelism " + std::to_string(std::lround(median(sorted(each, parallelism))));
+  }
   const std::vector<double> times = milliseconds(each);
   const double mib = median(sorted(each, [](const measurement& m) { return static_cast<double>(m.peak_kib) / 1024; }));
   std::ostringstream text;

@@ -15,6 +15,7 @@ namespace detail {
 
 struct vertex_task;
 struct join_vertex;
+struct position;
 
 struct body_type : task_type {
   void (*invoke)(vertex_task&, dag::vertex&);
@@ -29,6 +30,7 @@ struct vertex_task : loose_task {
 
   place where;
   join_vertex* after = nullptr;  ///< For the `then` of a chain, what it waited for.
+  position* origin;              ///< Set only under a recording, and then owned by the task.
 };
 
 struct body_deleter {

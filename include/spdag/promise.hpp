@@ -12,7 +12,9 @@ struct promised_state final : future_state<T> {
   /// A set and a cancel race for the right to publish.
   bool claim_for_cancel() noexcept override { return !claimed.exchange(true); }
   void settle(std::exception_ptr error) noexcept {
-    if (!claimed.exchange(true)) future_core::publish(future_core::ptr(this), std::move(error));
+    if (claimed.exchange(true)) return;
+    this->note_setter();
+    future_core::publish(future_core::ptr(this), std::move(error));
   }
 
   std::atomic<bool> retrieved{false}, satisfied{false}, claimed{false};

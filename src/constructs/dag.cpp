@@ -38,9 +38,44 @@ struct join_vertex : incounter<thread_env> {
   vertex_task* then = nullptr;
   std::atomic<std::size_t> pins{1};  ///< One is released when `then` has run.
   join_vertex* pinned_outer = nullptr;
+  std::unique_ptr<gate> paths;  ///< For a chain under a recording.
 };
 
 namespace {
+
+/// Under a recording: where the caller is, as it uses a vertex. One from outside the recording goes on from the bodies
+/// that gave their vertices away.
+position use_vertex(const place& vertex) noexcept {
+  const join_vertex& ahead = join_vertex::of(vertex);
+  meeting& whole_dag = *ahead.dag.scope.recorded;
+  strand* user = whole_dag.caller();
+  if (user == nullptr) return (ahead.paths ? *ahead.paths : whole_dag).longest(whole_dag.origin);
+  const off_the_clock paused(user);
+  user->has_used_vertex = true;
+  user->has_successor = true;
+  return user->at;
+}
+
+SPDAG_COLD void record_start(vertex_task& body) noexcept {
+  meeting& whole_dag = *join_vertex::of(body.where).dag.scope.recorded;
+  body.origin = new (std::nothrow) position(use_vertex(body.where));
+  if (body.origin == nullptr) whole_dag.whole.ran_out_of_memory = true;
+}
+
+SPDAG_COLD void record_signal(const place& vertex) noexcept {
+  const position at = use_vertex(vertex);
+  const join_vertex& ahead = join_vertex::of(vertex);
+  (ahead.paths ? *ahead.paths : *ahead.dag.scope.recorded).note(at);
+}
+
+SPDAG_COLD void record_body(meeting& whole_dag, vertex_task& body, dag::vertex& own) {
+  const std::unique_ptr<position> origin(body.after == nullptr ? body.origin : nullptr);
+  const place vertex = body.where;
+  strand timed(whole_dag, body.after != nullptr ? body.after->paths->pass(whole_dag.whole, whole_dag.origin)
+                                                : whole_dag.branch(origin ? *origin : whole_dag.origin));
+  if (!worker::here().finish->errors.happened()) body.operations().invoke(body, own);
+  if (!timed.has_used_vertex) record_signal(vertex);
+}
 
 SPDAG_INLINE void make_ready(dag_state& dag, vertex_task& ready) noexcept {
   if (SPDAG_LIKELY(this_worker().finish == &dag.scope)) {
@@ -91,6 +126,7 @@ class whole_dag {
   void start(worker& self, body_ptr root) noexcept {
     state_.keeps_open = state_.scope.hold(self);
     root->where = place::source(terminal_);
+    if (state_.scope.recorded != nullptr) record_start(*root);
     self.push_and_serve(*root.release());
   }
 
@@ -138,7 +174,11 @@ void run_vertices(task& first, bool /*execute*/) {
     dag::vertex own;
     own.where_ = body.where;
     try {
-      if (SPDAG_LIKELY(!scope.errors.happened())) body.operations().invoke(body, own);
+      if (SPDAG_UNLIKELY(scope.recorded != nullptr)) {
+        record_body(*scope.recorded, body, own);
+      } else if (SPDAG_LIKELY(!scope.errors.happened())) {
+        body.operations().invoke(body, own);
+      }
     } catch (...) {
       scope.errors.set(std::current_exception());
     }
@@ -157,7 +197,9 @@ void run_vertices(task& first, bool /*execute*/) {
 void run_dag(body_ptr root, dag::incounter_policy policy) {
   start_construct([&] {
     worker& self = worker::here();
+    std::optional<junction> paths;
     finish_scope scope(async_rule::is_refused);
+    if (self.recorded() != nullptr) scope.recorded = &paths.emplace(*self.recorded());
     whole_dag dag(self, scope, policy);
     scope.run(self, [&] { dag.start(self, std::move(root)); });
   });
@@ -180,6 +222,12 @@ void vertex::spawn_bodies(detail::vertex_task& left, detail::vertex_task& right)
   left.where = take();
   detail::dag_state& dag = join_vertex::of(left.where).dag;
   right.where = with_env(dag.scheduler, [&](detail::thread_env& env) { return left.where.spawn(env); });
+  if (SPDAG_UNLIKELY(dag.scope.recorded != nullptr)) {
+    const detail::off_the_clock paused(dag.scope.recorded->caller());
+    for (detail::vertex_task* body : {&right, &left}) detail::record_start(*body);
+    for (detail::vertex_task* body : {&right, &left}) detail::make_ready(dag, *body);
+    return;
+  }
   detail::make_ready(dag, right);
   detail::make_ready(dag, left);
 }
@@ -187,10 +235,14 @@ void vertex::spawn_bodies(detail::vertex_task& left, detail::vertex_task& right)
 void vertex::chain_bodies(detail::body_ptr first, detail::body_ptr then) {
   require_live();
   detail::dag_state& dag = join_vertex::of(where_).dag;
+  const detail::off_the_clock paused(dag.scope.recorded != nullptr ? dag.scope.recorded->caller() : nullptr);
+  auto paths = dag.scope.recorded != nullptr ? std::make_unique<detail::gate>() : nullptr;
   join_vertex* join = with_env(dag.scheduler, [&](detail::thread_env& env) {
     return &detail::block_for<join_vertex>::make(detail::this_worker(), dag, env);
   });
   first->where = take();
+  if (paths) detail::record_start(*first);
+  join->paths = std::move(paths);
   then->where = first->where.chain(*join);
   then->after = join;
   join->then = then.release();
@@ -199,6 +251,7 @@ void vertex::chain_bodies(detail::body_ptr first, detail::body_ptr then) {
 
 void vertex::signal() {
   require_live();
+  if (SPDAG_UNLIKELY(join_vertex::of(where_).dag.scope.recorded != nullptr)) detail::record_signal(where_);
   detail::signal_vertex(take());
 }
 

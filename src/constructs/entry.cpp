@@ -10,6 +10,7 @@ namespace detail {
 
 void attend() {
   worker& self = worker::here();
+  const off_the_clock paused(self.recorded());
   self.attend();
   self.throw_if_cancelled();
 }

@@ -38,10 +38,18 @@ void run_both(worker& self, action first, branch_task& pushed, action drop_resul
   }
 }
 
+SPDAG_COLD void record_both(worker& self, action first, branch_task& pushed, action drop_result) {
+  recorded_branch second(*self.recorded(), pushed);
+  self.reclaim(pushed);  // No thief takes a bare branch from an owner that is being recorded.
+  self.push(second);
+  run_both(self, [&] { second.fork.run(first); }, second, drop_result);
+}
+
 }  // namespace
 
 void fork_slowly(action first, branch_task& pushed, action drop_result) {
-  if (worker* self = worker::current()) return run_both(*self, first, pushed, drop_result);
+  if (worker* self = worker::current())
+    return (self->recorded() != nullptr ? record_both : run_both)(*self, first, pushed, drop_result);
   // The push went to the deque that all outside threads share and none reads.
   core::current().run_job([&] {
     worker::here().push(pushed);

@@ -6,7 +6,13 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-future_core::future_core() noexcept = default;
+future_core::future_core() noexcept {
+  strand* maker = strand::current();
+  if (SPDAG_LIKELY(maker == nullptr)) return;
+  const off_the_clock paused(maker);
+  recorded_.reset(new (std::nothrow) recorded_future(*maker));
+  if (!recorded_) maker->whole.ran_out_of_memory = true;
+}
 
 future_core::~future_core() = default;
 
@@ -26,6 +32,20 @@ void future_core::release() noexcept {
   lock_.lock();  // The publisher may still be on its way out.
   lock_.unlock();
   delete this;
+}
+
+bool future_core::wait_until(std::chrono::steady_clock::time_point deadline) const {
+  strand* waiter = recorded_ ? recorded_->caller() : nullptr;
+  const off_the_clock paused(waiter);
+  if (!ready_.wait_until(deadline)) return false;
+  if (waiter != nullptr) waiter->follow(recorded_->longest(recorded_->origin));
+  return true;
+}
+
+void future_core::note_setter() noexcept {
+  strand* setter = recorded_ ? recorded_->caller() : nullptr;
+  const off_the_clock paused(setter);
+  if (setter != nullptr) recorded_->note(setter->at);
 }
 
 void future_core::rethrow_if_failed() {
@@ -116,6 +136,13 @@ future_core::ptr future_core::note_input_ready(ptr state, std::exception_ptr& er
   if (const std::lock_guard guard(state->lock_); --state->awaited_ != 0) {
     state.detach()->drop_reference();  // Never the last: an input that is not ready has one.
     return {};
+  }
+  if (recorded_future* own = state->recorded_.get()) {
+    own->note(own->origin);
+    for (std::size_t index = 0; const ptr each = state->input(index); ++index) {
+      recorded_future* other = each->recorded_.get();
+      if (other != nullptr && other->keeps == own->keeps) own->note(other->longest(other->origin));
+    }
   }
   try {
     if (state->prepared_job_) {

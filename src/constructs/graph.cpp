@@ -89,7 +89,7 @@ void graph::run() {
   if (state.is_running.exchange(true)) throw usage_error("spdag: this graph is already running");
   const detail::scope_guard done([&] { state.is_running = false; });
   if (!state.plan) state.make_plan();
-  state.plan->run();
+  state.plan->run(state.names);
 }
 
 // Numbers go through to_string, since the stream may have a locale or a base of its own.

@@ -118,6 +118,26 @@ bool graph_plan::count_input(step& next) noexcept {
   return true;
 }
 
+void graph_plan::run_observed(node_index index) {
+  node_body* body = steps_[index].body;
+  const bool is_named = body != nullptr && !(*names_)[index].empty();
+  meeting* whole_graph = worker::here().finish->recorded;
+  if (whole_graph == nullptr) {
+    std::optional<label> name;
+    if (is_named) name.emplace((*names_)[index]);
+    if (body != nullptr) body->run();
+    return;
+  }
+  position origin = whole_graph->origin;
+  if (is_named) origin.label = intern_label((*names_)[index]);
+  strand timed(*whole_graph,
+               index == root_ ? whole_graph->branch(origin) : gates_[index].pass(whole_graph->whole, origin));
+  if (body != nullptr) body->run();
+  timed.pause();
+  for (const node_index next : successors_of(index)) gates_[next].note(timed.at);
+  timed.has_successor = successors_of(index).first != successors_of(index).last;
+}
+
 // The first successor to become ready runs next, with no push.
 void graph_plan::run_from(node_index index) {
   worker& self = worker::here();
@@ -125,7 +145,11 @@ void graph_plan::run_from(node_index index) {
   while (index != no_node) {
     if (SPDAG_UNLIKELY(self.is_raised())) attend();
     if (SPDAG_UNLIKELY(errors.happened())) return;
-    if (node_body* body = steps_[index].body) body->run();
+    if (SPDAG_UNLIKELY(gates_ != nullptr || timeline::any())) {
+      run_observed(index);
+    } else if (node_body* body = steps_[index].body) {
+      body->run();
+    }
     const successor_range successors = successors_of(std::exchange(index, no_node));
     for (const node_index* next = successors.last; next != successors.first;) {
       if (!count_input(steps_[*--next])) continue;
@@ -140,10 +164,18 @@ void graph_plan::step_task::run(task& erased, bool execute) {
   if (execute) self.plan->run_from(static_cast<node_index>(&self - self.plan->tasks_.data()));
 }
 
-void graph_plan::run() {
+void graph_plan::run(const std::vector<std::string>& names) {
   scope_guard undo([this] { reset(); });
-  start_construct(
-      [this] { finish_scope(async_rule::passes_through).run(worker::here(), [this] { run_from(root_); }); });
+  start_construct([&] {
+    worker& self = worker::here();
+    std::optional<junction> whole_graph;
+    finish_scope scope(async_rule::passes_through);
+    if (self.recorded() != nullptr) scope.recorded = &whole_graph.emplace(*self.recorded());
+    std::vector<gate> gates(whole_graph ? tasks_.size() : 0);
+    gates_ = whole_graph ? gates.data() : nullptr;
+    names_ = &names;
+    scope.run(self, [this] { run_from(root_); });
+  });
   undo.dismiss();
 }
 

@@ -10,6 +10,8 @@
 #include <spdag/graph.hpp>
 #include <vector>
 
+#include "profile/recording.hpp"
+
 namespace spdag {
 inline namespace v1 {
 namespace detail {
@@ -33,8 +35,8 @@ class graph_plan {
   /// The most inputs or outputs that any step has.
   std::size_t greatest_width() const noexcept;
 
-  /// Only if there is no cycle.
-  void run();
+  /// Only if there is no cycle. A node's name, unless it is empty, is its label.
+  void run(const std::vector<std::string>& names);
 
  private:
   struct step {
@@ -67,6 +69,7 @@ class graph_plan {
   }
 
   static bool count_input(step& next) noexcept;
+  void run_observed(node_index index);
   void run_from(node_index index);
   void reset() noexcept;
 
@@ -74,6 +77,9 @@ class graph_plan {
   std::vector<step> steps_;  // One more, to end the last range of successors.
   std::vector<node_index> successors_;
   std::vector<step_task> tasks_;
+  // These are for one run.
+  const std::vector<std::string>* names_ = nullptr;
+  gate* gates_ = nullptr;  // One for each step, under a recording.
 };
 
 }  // namespace detail

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <spdag/detail/loop.hpp>
 
-#include "platform/processor.hpp"
+#include "scheduler/worker.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -13,6 +13,8 @@ constexpr std::uint64_t batch_nanoseconds = 3000;
 // A batch that runs into a stretch of slow iterations cannot be shared, so it is never larger than this.
 constexpr extent largest_batch = 4096;
 constexpr extent fastest_growth = 16;
+// A recorded dag must not depend on timing, and need not tell apart more pieces of a loop than this.
+constexpr extent recorded_pieces = 16'384;
 
 struct batches {
   static extent grain() noexcept { return 1; }
@@ -27,7 +29,11 @@ struct batches {
 
 }  // namespace
 
-void pace::start() noexcept {
+void pace::start(extent length) noexcept {
+  if (SPDAG_UNLIKELY(worker::here().recorded() != nullptr)) {
+    batch_ = (length - 1) / recorded_pieces + 1;
+    return;
+  }
   stamp_ = rough_nanoseconds();
   due_ = 1;
 }

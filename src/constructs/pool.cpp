@@ -8,6 +8,7 @@
 #include <spdag/execute_tasks.hpp>
 
 #include "constructs/block_queue.hpp"
+#include "constructs/pool_paths.hpp"
 #include "platform/cpus.hpp"
 #include "scheduler/await_answer.hpp"
 #include "scheduler/core.hpp"
@@ -35,6 +36,8 @@ struct participant : block_queue {
   std::atomic<participant*> next{nullptr};
   std::atomic<bool> is_held{true};
   std::atomic<int> cpu{-1};
+  std::atomic<track_id> track{0};
+  std::optional<strand> timed;  ///< For the task that it is running, under a recording.
   std::atomic<std::uint64_t> reading_since{not_reading};
   std::uint64_t typical_size = 0;  ///< A rolling mean of the sizes of the public queues that it has seen.
 };
@@ -54,7 +57,10 @@ class pool {
       : request_(request),
         core_(self.scheduler()),
         capacity_(std::min<std::size_t>(request.threads != 0 ? request.threads : SIZE_MAX, core_.settings.workers)),
-        first_(*this, request, core_.has_heavy_fence) {}
+        is_asymmetric_(core_.has_heavy_fence && self.recorded() == nullptr),
+        first_(*this, request, is_asymmetric_) {
+    if (self.recorded() != nullptr) paths_ = std::make_unique<pool_paths>(*self.recorded());
+  }
   pool(const pool&) = delete;
   pool& operator=(const pool&) = delete;
   ~pool() {
@@ -85,7 +91,23 @@ class pool {
     if (scope_.errors.happened()) self.raise();
   }
 
+  void announce_task(participant& self) noexcept {
+    const off_the_clock paused(self.timed ? &*self.timed : nullptr);
+    if (paths_)
+      paths_->put(reinterpret_cast<void*>(self.own_tail() - request_.slots.size), paths_->whole_pool.fork_point());
+    serve(self);
+  }
+
   void* next_task(participant& self) {
+    self.timed.reset();
+    void* found = find_task(self);
+    if (paths_ && found != nullptr)
+      self.timed.emplace(paths_->whole_pool, paths_->whole_pool.branch(paths_->take(found)));
+    return found;
+  }
+
+ private:
+  void* find_task(participant& self) {
     const bool failed = scope_.errors.happened();
     void* found = self.newest_first ? self.pop_private(!failed) : nullptr;
     if (failed) return nullptr;
@@ -93,8 +115,6 @@ class pool {
     if (self.is_raised()) serve(self);
     return found != nullptr ? found : steal(self);
   }
-
- private:
   template <class Visit>
   void for_each(Visit visit) {
     for (participant* each = &first_; each != nullptr; each = each->next) visit(*each);
@@ -115,9 +135,13 @@ class pool {
       if (!self.work) self.work = request_.make_consumer();
       if (capacity_ > 1) {
         self.cpu = current_cpu();
+        self.track = worker::here().track.load();
         self.raise(block_queue::seat_is_vacant);
       }
-      self.work->consume(self);
+      {
+        const scope_guard stop_timing([&] { self.timed.reset(); });
+        self.work->consume(self);
+      }
       sanitizer::release(&self.is_held);
       self.is_held = false;
     });
@@ -130,7 +154,7 @@ class pool {
       sanitizer::acquire(&each->is_held);
       return *each;
     }
-    auto* fresh = new participant(*this, request_, core_.has_heavy_fence);
+    auto* fresh = new participant(*this, request_, is_asymmetric_);
     for (participant* none = nullptr; !last->next.compare_exchange_strong(none, fresh); none = nullptr) last = none;
     return *fresh;
   }
@@ -199,6 +223,8 @@ class pool {
     if (claimed == nullptr) return nullptr;
     void* own = reinterpret_cast<void*>(self.own_tail());  // NOLINT(*-no-int-to-ptr)
     request_.slots.relocate(claimed, own);
+    if (paths_) paths_->put(own, paths_->take(claimed));
+    worker::here().observed().report(event_kind::steal, victim.track);
     worker::here().steals.add();
     invite(self);  // A successor, for the tasks of owners that were counting on this thief.
     return own;
@@ -249,13 +275,15 @@ class pool {
     });
     if (!has_company) return false;
     // Separates those stores of the floors from the loads of the tails, and each owner's enq from its load.
-    if (core_.has_heavy_fence) heavy_fence();
+    if (is_asymmetric_) heavy_fence();
     return sees_tasks() && try_join();
   }
 
   const pool_request& request_;
   core& core_;
   const std::size_t capacity_;
+  const bool is_asymmetric_;  // If not, floors stay raised, and a recording sees every enq and every take.
+  std::unique_ptr<pool_paths> paths_;
   std::atomic<std::size_t> members_{1};  // Participants and unanswered invitations.
   std::atomic<std::uint64_t> epoch_{0};
   finish_scope scope_{async_rule::passes_through};
@@ -274,7 +302,7 @@ void extend(queue_end& queue) { static_cast<participant&>(queue).extend(); }
 
 void announce_task(queue_end& queue) {
   auto& self = static_cast<participant&>(queue);
-  self.home.serve(self);
+  self.home.announce_task(self);
 }
 
 void* next_task(queue_end& queue) {

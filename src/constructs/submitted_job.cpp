@@ -13,6 +13,7 @@ void submitted_job::launch(std::unique_ptr<submitted_job> self, core& target, fu
   target.staff();
 
   self->state_ = std::move(state);
+  self->recorded = self->state_->recorded_.get();
   self->job_.emplace(nullptr, target, false).mode = self->mode_;
   self->outer_.context = {&*self->job_, &self->cancel_scope_.emplace(nullptr, self->state_->cancel_requested_, false)};
   with_env(target, [&](thread_env& env) {
@@ -33,7 +34,11 @@ void submitted_job::launch_prepared(future_core::ptr& state) {
 }
 
 void submitted_job::run_body(task& /*first*/, bool execute) {
-  if (execute) static_cast<submitted_job&>(*this_worker().finish).state_->run_body();
+  if (!execute) return;
+  auto& self = static_cast<submitted_job&>(*this_worker().finish);
+  std::optional<strand> timed;
+  if (meeting* end = self.recorded) timed.emplace(*end, end->pass(end->whole, end->origin));
+  self.state_->run_body();
 }
 
 void submitted_job::end(finish_scope& scope) noexcept {

@@ -41,6 +41,7 @@ core::core(options requested)
       finish_rules({}, settings.workers),
       stacks(settings.stack_size),
       generation_(fork_generation) {
+  timeline::start_from_environment();
   if (settings.pin) pinned_cpus_ = machine.spread(allowed_cpus());
   worker& first = seats.occupy();  // Callers look from the start of the table, so the first seat is kept for them.
   list();

@@ -73,6 +73,9 @@ class deque_control {
     return seized_;
   }
 
+  /// By a thief that has promoted nothing and still has the lock.
+  void give_back() noexcept { seized_ = nullptr; }
+
   /// By the owner, first thing with the lock held: drops what a thief has seized. At most the newest entry is left.
   void reconcile() noexcept {
     if (SPDAG_LIKELY(seized_ == nullptr)) return;

@@ -93,6 +93,11 @@ fiber* worker::take_woken() noexcept {
   return &first;
 }
 
+void worker::take_label(label_id name) noexcept {
+  change_label(name);
+  observed_->show(name);
+}
+
 template <class Switch>
 void worker::leave_fiber(Switch switch_away) noexcept {
   fiber& self = *running_;
@@ -100,8 +105,14 @@ void worker::leave_fiber(Switch switch_away) noexcept {
   const std::uintptr_t stack_limit = control_.stack_limit();
   const float_mode mode = float_mode::current();
   const exception_state exceptions = std::exchange(*exceptions_, {});
+  strand* timed = recorded();
+  const label_id label = observed_->label;
+  const off_the_clock paused(timed);
   const context_scope restore(*this, {});
+  observed_->set_running(nullptr);
   switch_away(self.saved);
+  observed_->set_running(timed);
+  take_label(label);
   running_ = &self;
   control_.set_stack_limit(stack_limit);
   mode.apply();
@@ -128,7 +139,9 @@ void worker::yield_to(loose_task& bundle, finish_scope& scope) noexcept {
   start_helper({&bundle, {}, &scope}, 2 * running_->least_async_cap);
 }
 
-void worker::suspend() noexcept {
+void worker::suspend(event_kind why) noexcept {
+  const off_the_clock paused(recorded());
+  const std::int64_t began = timeline::any() && context_.its_job != nullptr ? timeline::now() : 0;
   if (context_.its_job != nullptr) promote_all();
   const choice next = choose(true);
   if (next.runnable == nullptr) {
@@ -136,6 +149,7 @@ void worker::suspend() noexcept {
   } else if (next.runnable != running_) {
     resume(*next.runnable);
   }
+  if (began != 0) observed_->report(why, began);
 }
 
 void worker::start_helper(const taken_task& first, std::size_t async_cap) noexcept {
@@ -169,6 +183,7 @@ void worker::run_taken(const taken_task& taken) noexcept {
   const task_kind kind = taken.entry->type->kind;
   const job* its_job = kind == task_kind::loose ? taken.finish->shared.get().context.its_job : taken.context.its_job;
   its_job->mode.apply();
+  take_label(kind == task_kind::loose ? taken.finish->shared.get().label : branch_outcome::of(*taken.entry).label);
   std::optional<level> confined;
   if (its_job->isolated && its_job != level_->bound) confined.emplace(*this, its_job);
   kind == task_kind::loose ? run_bundle(taken) : run_branch(taken);

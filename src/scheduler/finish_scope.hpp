@@ -8,6 +8,7 @@
 #include <spdag/detail/failure.hpp>
 
 #include "platform/sanitizer.hpp"
+#include "profile/recording.hpp"
 #include "scheduler/fiber.hpp"
 
 namespace spdag {
@@ -33,6 +34,7 @@ struct shared_finish {
   void (*on_end)(finish_scope&) noexcept = nullptr;
   stake& outer;
   std::atomic<bool> shielded;
+  label_id label = no_label;
   region shield;
   task_context context;  ///< For its tasks on other fibers.
   incounter<thread_env> counter;
@@ -65,6 +67,7 @@ struct finish_scope : task {
 
   const async_rule rule;
   finish_scope* enclosing;
+  meeting* recorded = nullptr;  ///< Where its tasks end, if they are being measured.
   failure errors;
   uninitialized<shared_finish> shared;
 
@@ -81,10 +84,25 @@ struct branch_outcome {
   }
 
   std::atomic<bool> shielded;
+  label_id label;
   latch ended{};
   uninitialized<std::exception_ptr> error{};  ///< Made by the thief and destroyed by the join.
 };
 static_assert(sizeof(branch_outcome) <= sizeof(branch_task::outcome));
+
+/// Stands on the deque for a branch that is being recorded.
+struct recorded_branch : branch_task {
+  static void run(task& erased, bool execute) {
+    auto& self = static_cast<recorded_branch&>(erased);
+    self.fork.run([&] { self.inner.type->run(self.inner, execute); });
+  }
+  static constexpr task_type its_type{task_kind::branch, run};
+
+  recorded_branch(strand& caller, task& its_inner) noexcept : branch_task(its_type), fork(caller), inner(its_inner) {}
+
+  junction fork;
+  task& inner;
+};
 
 }  // namespace detail
 }  // namespace v1

@@ -51,13 +51,14 @@ task* worker::promote(task* highest, bool only_half, thread_env& promoter) noexc
       run_length += size;
       quota -= size;
     } else if (entry->type->kind == task_kind::branch) {
-      ::new (static_cast<branch_task*>(entry)->outcome) branch_outcome{unwinding};
+      ::new (static_cast<branch_task*>(entry)->outcome) branch_outcome{unwinding, label_};
       public_.add(*entry, *base_);
       run_length = 0;
       --quota;
     } else {
       auto& scope = static_cast<finish_scope&>(*entry);
       scope.shared.construct_from([&] { return shared_finish(scope, *core_, this, *base_, promoter, unwinding); });
+      scope.shared.get().label = label_;
       base_ = &scope.shared.get().own;
       run_length = 0;
     }
@@ -81,6 +82,13 @@ void worker::promote_all() noexcept {
   promote_own(false);
 }
 
+void worker::change_label(label_id name) noexcept {
+  if (SPDAG_LIKELY(label_ == name)) return;
+  if (newest() != nullptr) promote_all();
+  const auto guard = lock_own();
+  label_ = name;
+}
+
 void worker::serve() noexcept {
   auto guard = lock_own();
   const unsigned reasons = control_.lower();
@@ -100,7 +108,8 @@ void worker::serve() noexcept {
 }
 
 void worker::raise_if_needed() noexcept {
-  if (level_->has_woken || is_turn_due() || region::is_cancelled(context_.scopes, false)) control_.raise();
+  if (level_->has_woken || is_turn_due() || recorded() != nullptr || region::is_cancelled(context_.scopes, false))
+    control_.raise();
 }
 
 bool worker::reclaim(task& branch) noexcept {

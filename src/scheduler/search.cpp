@@ -36,6 +36,7 @@ class search {
   explicit search(worker& self) noexcept
       : self_(self), core_(*self.core_), bound_(self.level_->bound), manners_(self.manners_) {
     manners_.gained += now_ - manners_.left_search;
+    self.report(activity::searching);
   }
   search(const search&) = delete;
   search& operator=(const search&) = delete;
@@ -43,6 +44,7 @@ class search {
     set_searching(false);
     if (bound_ == nullptr && core_.inbox.may_have_tasks()) self_.request_slice();
     manners_.left_search = clock::now();
+    self_.report(activity::running);
   }
 
   worker::choice run(bool needs_stack) noexcept {
@@ -92,7 +94,9 @@ class search {
   /// Blocks without offering to take work.
   void stand_aside(time_point until) noexcept {
     set_searching(false);
+    self_.report(activity::sleeping);
     self_.sleeper_.bed.park(until);
+    self_.report(activity::searching);
   }
 
   /// A fiber that waits at a finish, for a task that it could run on its own stack.
@@ -127,6 +131,7 @@ class search {
       }
       if (!stolen) continue;
       self_.steals.add();
+      self_.observed().report(event_kind::steal, victim.track);
       return stolen;
     }
     return {};
@@ -195,10 +200,15 @@ class search {
     if (settled) return;
     guard.lock();
     if (!victim.control_.is_pending(thief_asks) || !has_private_work(victim) || spares(victim)) return;
-    if (task* top = victim.control_.seize()) {
-      victim.promote(top, false, self_.env);
-      self_.seizures.add();
+    task* top = victim.control_.seize();
+    if (top == nullptr) return;
+    // An owner that is being recorded is about to replace such a branch with one that measures itself.
+    if (victim.recorded() != nullptr && top->type->kind == task_kind::branch &&
+        top->type != &recorded_branch::its_type) {
+      return victim.control_.give_back();
     }
+    victim.promote(top, false, self_.env);
+    self_.seizures.add();
   }
 
   bool sees_work() const noexcept {
@@ -226,10 +236,12 @@ class search {
     const auto looks_again = [this] {
       if (sees_work()) return true;
       self_.sleeps.add();
+      self_.report(activity::sleeping);
       return false;
     };
     core_.sleepers.sleep(self_.sleeper_, bound_, alert_owners, looks_again,
                          [this] { return self_.level_->has_woken.load(); });
+    self_.report(activity::searching);
     self_.cpu = current_cpu();
   }
 

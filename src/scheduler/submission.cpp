@@ -110,7 +110,9 @@ std::size_t core::threads_on_duty() const noexcept {
 
 void core::rest_while_off_duty(worker& self) noexcept {
   ++off_duty_;
+  self.report(activity::away);
   if (!is_on_duty(self)) self.park();
+  self.report(activity::searching);
   --off_duty_;
 }
 

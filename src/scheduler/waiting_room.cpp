@@ -63,7 +63,7 @@ class waiter final : public waiter_hook, public alarm {
 
   /// A plain thread watches its own deadline.
   void block(time_point deadline) noexcept {
-    if (fiber_ != nullptr) return fiber_->owner.suspend();
+    if (fiber_ != nullptr) return fiber_->owner.suspend(event_kind::wait);
     while (woken_ == 0) {
       futex_wait(woken_, 0, deadline);
       if (deadline != time_point::max() && time_point::clock::now() >= deadline) {

@@ -58,6 +58,12 @@ void worker::raise_all() noexcept {
 worker::occupant::occupant(worker& seat, const job* bound) noexcept
     : previous_(std::exchange(spdag_v1_worker, &seat)), first_(seat, nullptr) {
   seat.exceptions_ = &exception_state::of_this_thread();
+  observed_thread& thread = observed_thread::current();
+  seat.observed_ = &thread;
+  seat.track.store(thread.track, std::memory_order_relaxed);  // Needs no pair: it only names a track.
+  seat.change_label(thread.label);
+  previous_scheduler_ = std::exchange(thread.scheduler, seat.core_);
+  seat.report(activity::running);
   seat.running_ = &first_;
   level_.emplace(seat, bound);
 }
@@ -69,6 +75,10 @@ worker::occupant::~occupant() {
     seat.stacks_.flush(seat.core_->stacks);
     seat.blocks.reset(cached_blocks);
   }
+  observed_thread& thread = *first_.owner.observed_;
+  first_.owner.report(activity::away);
+  thread.scheduler = previous_scheduler_;
+  if (thread.scheduler != nullptr || thread.label != no_label) thread.report(activity::running);
   spdag_v1_worker = previous_;
 }
 

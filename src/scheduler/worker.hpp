@@ -10,6 +10,7 @@
 #include "fiber/exception_state.hpp"
 #include "fiber/stack_pool.hpp"
 #include "platform/alarm.hpp"
+#include "profile/recording.hpp"
 #include "scheduler/deque_control.hpp"
 #include "scheduler/finish_scope.hpp"
 #include "scheduler/public_list.hpp"
@@ -43,6 +44,14 @@ class worker : public worker_state {
   level& current_level() const noexcept { return *level_; }
   unsigned exceptions_in_flight() const noexcept { return exceptions_->in_flight(); }
 
+  /// The running task's strand, or null unless it is being recorded.
+  strand* recorded() const noexcept { return observed_->running_strand(); }
+  observed_thread& observed() const noexcept { return *observed_; }
+  void report(activity now) noexcept {
+    doing.store(now, std::memory_order_relaxed);  // Needs no pair: a timeline may start from a stale state.
+    observed_->report(now);
+  }
+
   // promotion.cpp
 
   /// Answers thieves and sleepers, and lowers the limit unless something still needs it raised. Runs no other task.
@@ -50,6 +59,8 @@ class worker : public worker_state {
   /// Drops whatever a thief has seized.
   void reconcile() noexcept;
   void promote_all() noexcept;
+  /// Promotes all under the old label, and has what follows promoted under the new.
+  void change_label(label_id name) noexcept;
   /// Takes a branch back from the deque or the public list. False if another fiber has it.
   bool reclaim(task& branch) noexcept;
   /// Pops the marker of `scope`. False if it has been promoted.
@@ -88,7 +99,7 @@ class worker : public worker_state {
   bool must_stop() const noexcept { return is_cancelled(true); }
   void throw_if_cancelled() const;
   /// Returns after running().wake(). Until then the thread does other work.
-  void suspend() noexcept;
+  void suspend(event_kind why = event_kind::join) noexcept;
   /// Runs `bundle`, whose tasks belong to `scope`, on a new fiber. Returns when that ends, or sooner if it has to wait.
   void yield_to(loose_task& bundle, finish_scope& scope) noexcept;
   /// Makes sure that there is a stack for the next fiber. Throws std::bad_alloc.
@@ -115,6 +126,8 @@ class worker : public worker_state {
   unsigned thread_index = 0;  ///< Among the scheduler's own threads.
   std::atomic<bool> is_occupied{false};
   std::atomic<int> cpu{-1};  ///< Where it last looked for work.
+  std::atomic<activity> doing{activity::away};
+  std::atomic<track_id> track{0};
   tally steals, seizures, sleeps;
   thread_env env;
 
@@ -169,6 +182,7 @@ class worker : public worker_state {
   }
 
   void enter_context(task_context context, stake* base, finish_scope* scope) noexcept;
+  void take_label(label_id name) noexcept;
   fiber* take_woken() noexcept;
   choice choose(bool needs_stack) noexcept;
   template <class Switch>
@@ -184,8 +198,10 @@ class worker : public worker_state {
   public_list public_;
   deque_control<task> control_{*this};
   task_context context_;
-  stake* base_ = nullptr;  // The home of the oldest private entry.
+  label_id label_ = no_label;  // That of the private entries, for timelines.
+  stake* base_ = nullptr;      // The home of the oldest private entry.
   exception_state* exceptions_ = nullptr;
+  observed_thread* observed_ = nullptr;
   time_point spared_since_{};  // When a thief first declined to seize, since the owner last took the lock.
   sleep_registry<job>::sleeper sleeper_;
 
@@ -210,6 +226,7 @@ class worker::occupant {
 
  private:
   worker_state* previous_;
+  const void* previous_scheduler_;
   fiber first_;
   std::optional<level> level_;
 };

@@ -63,6 +63,15 @@ inline void sorts_and_scan(int count, const indexed_task& visit) {
   std::for_each_n(values.begin(), count, visit);
 }
 
+inline void record(int count, const indexed_task& visit) {
+  const std::array<void (*)(int, const indexed_task&), 4> kinds{
+      through::finish, through::dag, through::graph, through::execute_tasks<spdag::task_order::newest_first>};
+  spdag::record([&] {
+    through::fork_join(
+        4, [&](int kind) { kinds.at(static_cast<std::size_t>(kind))(count / 4, [&](int i) { visit(4 * i + kind); }); });
+  });
+}
+
 inline void queue(int count, const indexed_task& visit) {
   spdag::wait_free_queue<int> numbers(1);
   auto handle = numbers.attach();
@@ -241,6 +250,7 @@ inline std::vector<scenario> scenarios() {
       {"graph", through::graph},
       {"sorts_and_scan", uses::sorts_and_scan},
       {"queue", uses::queue},
+      {"record", uses::record},
       {"pool", through::execute_tasks<spdag::task_order::newest_first>},
       {"wide_pool", uses::wide_pool},
       {"growing_dag", uses::growing_dag},

@@ -22,6 +22,7 @@ class scheduler;
 namespace detail {
 
 class submitted_job;
+struct recorded_future;
 
 /// A counted reference to a future_core.
 template <class State>
@@ -65,7 +66,7 @@ class SPDAG_API future_core {
   void release() noexcept;
 
   bool is_ready() const noexcept { return ready_.is_set(); }
-  bool wait_until(std::chrono::steady_clock::time_point deadline) const { return ready_.wait_until(deadline); }
+  bool wait_until(std::chrono::steady_clock::time_point deadline) const;
   /// Once it is ready, by its one consumer.
   void rethrow_if_failed();
   void cancel() noexcept;
@@ -93,6 +94,9 @@ class SPDAG_API future_core {
   /// Whether cancel() is to publish the state, which has no job or input to wait for.
   virtual bool claim_for_cancel() noexcept { return false; }
 
+  /// For a promise: has a recording count the caller's path as leading to the value.
+  void note_setter() noexcept;
+
   /// The inputs, which are ready and are now the caller's.
   std::vector<ptr> take_inputs() noexcept;
 
@@ -112,6 +116,7 @@ class SPDAG_API future_core {
   std::exception_ptr error_;
   std::unique_ptr<submitted_job> prepared_job_;
   ptr next_to_cancel_;
+  std::unique_ptr<recorded_future> recorded_;  // If it was made under a recording.
 
   std::mutex lock_;  // For all below. It is never held over user code.
   bool published_ = false;

@@ -24,8 +24,9 @@ constexpr extent middle_of(extent lo, extent hi) noexcept {
 /// One thread's batch size in one loop. It starts at one iteration and grows while batches stay short.
 class pace {
  public:
+  /// `length` is that of the whole loop.
   explicit pace(extent length) noexcept {
-    if (length > untimed_length) start();
+    if (length > untimed_length) start(length);
   }
 
   extent batch() const noexcept { return batch_; }
@@ -40,7 +41,7 @@ class pace {
   // Reading the clock would cost a loop this short more than its forks do.
   static constexpr extent untimed_length = 32;
 
-  SPDAG_API void start() noexcept;
+  SPDAG_API void start(extent length) noexcept;
   SPDAG_API void adjust() noexcept;
 
   const worker_state* owner_ = &this_worker();
@@ -60,16 +61,16 @@ class loop {
   /// `length` is not zero.
   SPDAG_INLINE static value run(const Work& work, extent length) {
     return start_construct([&work, length] {
-      loop self(work);
+      loop self(work, length);
       return self.failure_.run_construct([&] { return self.start(0, length); });
     });
   }
 
  private:
-  explicit loop(const Work& work) noexcept : work_(work) {}
+  loop(const Work& work, extent length) noexcept : work_(work), length_(length) {}
 
   value start(extent lo, extent hi) {
-    pace own(hi - lo);
+    pace own(length_);
     return visit(lo, hi, own);
   }
 
@@ -91,6 +92,7 @@ class loop {
   }
 
   const Work& work_;
+  extent length_;
   failure failure_;
 };
 
