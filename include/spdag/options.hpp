@@ -31,6 +31,9 @@ struct options {
 
   /// If set, called on each of the scheduler's own threads, with that thread's index, just before it ends.
   std::function<void(unsigned)> on_thread_stop{};
+
+  /// Whether a work_first strand that has to wait at a sync gives the unused pages of its stack back to the system.
+  bool release_stack_pages = false;
 };
 
 /// Counts of events since a scheduler was made. Later releases may add fields at the end.

@@ -1,4 +1,4 @@
-// Every construct of spdag. Each also has a header of its own.
+// Every construct of spdag but coro.hpp and mpi.hpp. Each also has a header of its own.
 #pragma once
 
 #include <spdag/cancellation.hpp>
@@ -23,3 +23,4 @@
 #include <spdag/scheduler.hpp>
 #include <spdag/sync.hpp>
 #include <spdag/wait_free_queue.hpp>
+#include <spdag/work_first.hpp>

@@ -2,7 +2,7 @@
 
 #include <boost/context/detail/fcontext.hpp>
 #include <cstddef>
-#include <spdag/version.hpp>
+#include "fiber/light_switch.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -25,10 +25,21 @@ class execution_context {
   /// Saves the running code here and continues `target`. `for_good` means that nothing will switch back.
   void switch_to(execution_context& target, bool for_good = false) noexcept;
 
+  /// The same between contexts that are only ever saved by this or by stack::call_lightly. It leaves the floating-point
+  /// mode to the thread.
+  void swap_lightly(execution_context& target) noexcept {
+    if constexpr (has_light_switch) {
+      if (can_switch_lightly()) return spdag_v1_swap_stacks(&registers_, target.registers_);
+    }
+    switch_to(target);
+  }
+
   /// Frees what the sanitizers hold for a context that was made with a stack and has left it for good.
   void retire() noexcept;
 
  private:
+  friend class stack;
+
   static execution_context& arrive(transfer from, void* fake_stack) noexcept;
   void tell_leak_checker(void (*tell)(const void*, std::size_t)) const noexcept;
 

@@ -1,5 +1,6 @@
 #include "fiber/stack.hpp"
 
+#include <atomic>
 #include <new>
 
 #include "platform/memory.hpp"
@@ -24,11 +25,14 @@ stack& stack::create(std::size_t reserve) {
   void* bottom = map_stack(size);
   // What a suspended task points to has not leaked.
   if (sanitizer::checks_addresses()) __lsan_register_root_region(bottom, size);
-  return *::new (static_cast<char*>(bottom) + size - header_size) stack(bottom, size, reserve);
+  // The tops of all stacks would otherwise compete for the same few sets of the cache.
+  static std::atomic<unsigned> made{0};
+  const std::size_t usable = size - header_size - made++ % 11 * std::size_t{256};
+  return *::new (static_cast<char*>(bottom) + usable) stack(bottom, size, usable, reserve);
 }
 
-stack::stack(void* bottom, std::size_t size, std::size_t reserve) noexcept
-    : execution_context(bottom, size - header_size, serve),
+stack::stack(void* bottom, std::size_t size, std::size_t usable, std::size_t reserve) noexcept
+    : execution_context(bottom, usable, serve),
       mapping_(bottom),
       mapped_size_(size),
       limit_(reinterpret_cast<std::uintptr_t>(bottom) + reserve + runtime_slack) {}
@@ -43,6 +47,11 @@ void stack::destroy() noexcept {
   }
   retire();
   unmap_stack(mapping_, mapped_size_);
+}
+
+void stack::release_below(const execution_context& suspended) noexcept {
+  release_pages(mapping_,
+                static_cast<std::size_t>(static_cast<char*>(suspended.registers_) - static_cast<char*>(mapping_)));
 }
 
 void stack::launch(execution_context& from, routine code) noexcept {

@@ -4,6 +4,7 @@
 #include <spdag/detail/function_ref.hpp>
 
 #include "fiber/context.hpp"
+#include "platform/processor.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -22,13 +23,38 @@ class stack : private execution_context {
   /// Saves the caller in `from` and runs `code` here. Returns when something switches to `from`.
   void launch(execution_context& from, routine code) noexcept;
 
+  /// The same at little more than the cost of a call, for code that switches only by swap_lightly. `code` may be
+  /// destroyed once it has begun.
+  template <class Code>
+  SPDAG_INLINE void call_lightly(execution_context& from, Code code) noexcept {
+    if constexpr (has_light_switch) {
+      if (SPDAG_LIKELY(can_switch_lightly())) {
+        // The frames of serve() stay above.
+        void* top = reinterpret_cast<void*>((reinterpret_cast<std::uintptr_t>(registers_) - 64) / 16 * 16);
+        const auto start = [](void* erased) { return Code(*static_cast<Code*>(erased))().registers_; };
+        return spdag_v1_call_on_stack(&from.registers_, top, start, &code);
+      }
+    }
+    launch(from, [&code, mode = float_mode::current()]() -> execution_context& {
+      mode.apply();
+      return Code(code)();
+    });
+  }
+
+  bool holds(const void* address) const noexcept {
+    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(mapping_) < mapped_size_;
+  }
+
+  /// Gives the system the pages below code that is suspended on this stack.
+  void release_below(const execution_context& suspended) noexcept;
+
   /// Below this address less than the reserve is left.
   std::uintptr_t limit() const noexcept { return limit_; }
 
   stack* next_free = nullptr;
 
  private:
-  stack(void* bottom, std::size_t size, std::size_t reserve) noexcept;
+  stack(void* bottom, std::size_t size, std::size_t usable, std::size_t reserve) noexcept;
 
   [[noreturn]] static void serve(transfer from) noexcept;
 

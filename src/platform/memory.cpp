@@ -70,6 +70,11 @@ void* map_stack(std::size_t size) {
   throw no_stack("spdag: cannot map a stack: out of memory, address space or mappings");
 }
 
+void release_pages(void* bottom, std::size_t size) noexcept {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  madvise(bottom, size / page * page, MADV_DONTNEED);
+}
+
 void unmap_stack(void* bottom, std::size_t size) noexcept {
   munmap(static_cast<char*>(bottom) - guard_size, guard_size + size);
   --stacks_mapped;

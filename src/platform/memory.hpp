@@ -19,6 +19,9 @@ std::size_t max_stacks() noexcept;
 void* map_stack(std::size_t size);
 void unmap_stack(void* bottom, std::size_t size) noexcept;
 
+/// Discards the whole pages among the first `size` bytes of a stack.
+void release_pages(void* bottom, std::size_t size) noexcept;
+
 }  // namespace detail
 }  // namespace v1
 }  // namespace spdag

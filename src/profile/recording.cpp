@@ -157,10 +157,14 @@ void strand::begin_stretch(label_id name) noexcept {
 }
 
 void strand::follow(const position& other) noexcept {
-  gate both;
-  both.note(at);
-  both.note(other);
-  position next = both.pass(whole, at);
+  gate only;
+  only.note(other);
+  follow(only);
+}
+
+void strand::follow(gate& others) noexcept {
+  others.note(at);
+  position next = others.pass(whole, at);
   if (next.group == sketch::none) next.box = at.box;
   move_to(std::move(next));
 }

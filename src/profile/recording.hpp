@@ -112,6 +112,7 @@ class strand {
   void begin_stretch(label_id name) noexcept;
   /// Goes on from the longer of its own path and `other`.
   void follow(const position& other) noexcept;
+  void follow(gate& others) noexcept;
 
   recording& whole;
   position at;

@@ -96,7 +96,7 @@ void core::run_job(action body, bool is_isolate) {
   if (caller != nullptr) caller->promote_all();
   const task_context outer = caller != nullptr ? caller->context() : task_context{};
   job fresh(outer.its_job, *this, is_isolate);
-  fresh.has_caller = true;
+  fresh.caller = caller;
   if (caller != nullptr && !is_isolate && caller->current_level().bound == nullptr) fresh.borrower = &fresh;
   const scope_guard settle([&] {
     if (fresh.has_stand_in) --fresh.parent->runs_on->stand_ins_;
@@ -109,6 +109,7 @@ void core::run_job(action body, bool is_isolate) {
   }
   worker& seat = seats.occupy();
   const scope_guard leave([&] { seat_table::vacate(seat); });
+  fresh.caller = &seat;
   const worker::occupant tenancy(seat, &fresh);
   const worker::context_scope inside(seat, {&fresh, outer.scopes});
   seat.hop(body, fresh.mode);

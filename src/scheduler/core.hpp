@@ -61,6 +61,11 @@ class core {
   }
   void rest_while_off_duty(worker& self) noexcept;
 
+  /// A job's workers are its caller and then the scheduler's threads. With no caller, the last of those comes first.
+  /// Throws std::invalid_argument if there is no such worker.
+  worker& worker_for(const job& asking, unsigned index);
+  unsigned index_of(const job& asking, const worker& seat) const noexcept;
+
   statistics stats() const noexcept;
   bool is_from_before_fork() const noexcept;
 

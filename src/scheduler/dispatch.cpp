@@ -107,10 +107,14 @@ void worker::leave_fiber(Switch switch_away) noexcept {
   const exception_state exceptions = std::exchange(*exceptions_, {});
   strand* timed = recorded();
   const label_id label = observed_->label;
+  void* const strands = host;
+  coro_host* const frames = std::exchange(coroutines, nullptr);
   const off_the_clock paused(timed);
   const context_scope restore(*this, {});
   observed_->set_running(nullptr);
   switch_away(self.saved);
+  host = strands;
+  coroutines = frames;
   observed_->set_running(timed);
   take_label(label);
   running_ = &self;
@@ -171,7 +175,7 @@ execution_context& worker::help(stack& own, taken_task next, std::size_t async_c
     const choice chosen = choose(false);
     if (chosen.runnable != nullptr) {
       --level_->helpers;
-      stacks_.give(own, core_->stacks);
+      give_stack(own);
       return chosen.runnable->saved;
     }
     next = chosen.fresh;
@@ -241,11 +245,22 @@ void worker::reserve_stack() { stacks_.reserve(core_->stacks); }
 
 bool worker::try_reserve_stack() noexcept { return stacks_.try_reserve(core_->stacks); }
 
-void worker::hop(action body, float_mode mode) {
+stack& worker::take_stack() {
   reserve_stack();
-  stack& fresh = stacks_.take();
-  const std::uintptr_t stack_limit = control_.stack_limit();
-  control_.set_stack_limit(fresh.limit());
+  return stacks_.take();
+}
+
+void worker::give_stack(stack& idle) noexcept { stacks_.give(idle, core_->stacks); }
+
+std::uintptr_t worker::exchange_stack_limit(std::uintptr_t lowest) noexcept {
+  const std::uintptr_t previous = control_.stack_limit();
+  control_.set_stack_limit(lowest);
+  return previous;
+}
+
+void worker::hop(action body, float_mode mode) {
+  stack& fresh = take_stack();
+  const std::uintptr_t stack_limit = exchange_stack_limit(fresh.limit());
   execution_context caller;
   std::exception_ptr error;
   float_mode final_mode;
@@ -261,7 +276,7 @@ void worker::hop(action body, float_mode mode) {
   });
   if (final_mode != mode) final_mode.apply();
   control_.set_stack_limit(stack_limit);
-  stacks_.give(fresh, core_->stacks);
+  give_stack(fresh);
   if (error) std::rethrow_exception(error);
 }
 

@@ -54,7 +54,7 @@ void finish_scope::drain_all(worker& self, stake& share) noexcept {
 }
 
 void finish_scope::close_slowly(worker& self) noexcept {
-  if (self.reclaim_marker(*this)) return self.serve();
+  if (self.reclaim_newest(*this)) return self.serve();
   shared_finish& state = shared.get();
   if (self.exceptions_in_flight() == 0) region::lift(state.shielded);
   drain_all(self, state.own);

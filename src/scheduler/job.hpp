@@ -11,6 +11,7 @@ inline namespace v1 {
 namespace detail {
 
 class core;
+class worker;
 struct finish_scope;
 
 /// One outermost call, run, submit or isolate, with all that it forks.
@@ -38,7 +39,7 @@ struct job {
   /// The innermost job, this or one round it, whose caller is a free worker of its parent's scheduler.
   const job* borrower = parent != nullptr ? parent->borrower : nullptr;
   mutable std::atomic<bool> has_stand_in{false};
-  bool has_caller = false;                     ///< Whether a thread is inside it, in run_job.
+  worker* caller = nullptr;                    ///< The seat of the thread that is inside it, in run_job.
   mutable std::atomic<bool> owns_core{false};  ///< Whether its caller is to destroy the scheduler on the way out.
   float_mode mode = float_mode::current();
 };

@@ -129,10 +129,10 @@ bool worker::reclaim(task& branch) noexcept {
   return true;
 }
 
-bool worker::reclaim_marker(finish_scope& scope) noexcept {
+bool worker::reclaim_newest(const task& entry) noexcept {
   const auto guard = lock_own();
-  if (newest() != &scope) return false;
-  set_top(scope.below);
+  if (newest() != &entry) return false;
+  set_top(entry.below);
   return true;
 }
 
@@ -149,6 +149,14 @@ loose_task* worker::reclaim_bundle(stake& share) noexcept {
 void worker::publish(task& added, stake& home) noexcept {
   const std::lock_guard guard(lock_);
   public_.add(added, home);
+}
+
+void worker::mail(task& added, stake& home) noexcept {
+  {
+    const std::lock_guard guard(lock_);
+    mailbox_.add(added, home);
+  }
+  unpark();
 }
 
 task* worker::next_loose_slowly(finish_scope& scope) noexcept {

@@ -112,7 +112,16 @@ class search {
     return joiner;
   }
 
+  bool has_mail() const noexcept {
+    const std::lock_guard guard(self_.lock_);
+    return self_.mailbox_.find_within(public_list::end::oldest, bound_) != nullptr;
+  }
+
   taken_task find_task() noexcept {
+    if (self_.mailbox_.size() != 0 && has_mail()) {
+      const std::lock_guard guard(self_.lock_);
+      return self_.mailbox_.take(public_list::end::oldest, bound_);
+    }
     if (const taken_task own = take_from(self_, public_list::end::newest)) return own;
     if (const taken_task submitted = bound_ == nullptr ? core_.inbox.take() : taken_task{}) return submitted;
     set_searching(true);
@@ -212,7 +221,7 @@ class search {
   }
 
   bool sees_work() const noexcept {
-    if (bound_ == nullptr && core_.inbox.has_tasks()) return true;
+    if ((bound_ == nullptr && core_.inbox.has_tasks()) || has_mail()) return true;
     for (std::size_t i = 0; i < core_.seats.size(); ++i) {
       worker& other = core_.seats[i];
       if (!other.is_occupied) continue;
@@ -240,7 +249,7 @@ class search {
       return false;
     };
     core_.sleepers.sleep(self_.sleeper_, bound_, alert_owners, looks_again,
-                         [this] { return self_.level_->has_woken.load(); });
+                         [this] { return self_.level_->has_woken.load() || has_mail(); });
     self_.report(activity::searching);
     self_.cpu = current_cpu();
   }

@@ -66,7 +66,7 @@ void core::dispose(core* doomed) noexcept {
   const job* outermost = outermost_on(*doomed, current_job());
   if (outermost == nullptr) {
     delete doomed;
-  } else if (outermost->has_caller) {
+  } else if (outermost->caller != nullptr) {
     outermost->owns_core = true;
   } else {
     // A submitted job cannot wait for itself, nor a thread join itself.
@@ -75,6 +75,18 @@ void core::dispose(core* doomed) noexcept {
     } catch (const std::exception&) {  // Its threads will then sleep until the process ends.
     }
   }
+}
+
+worker& core::worker_for(const job& asking, unsigned index) {
+  if (worker* caller = outermost_on(*this, &asking)->caller; index == 0 && caller != nullptr) return *caller;
+  const std::size_t thread = (index + std::size_t{settings.workers} - 1) % settings.workers;
+  const std::lock_guard guard(threads_lock_);
+  if (index < settings.workers && thread < threads_.size()) return *threads_[thread]->seat;
+  throw std::invalid_argument("spdag: there is no worker " + std::to_string(index) + " to resume on");
+}
+
+unsigned core::index_of(const job& asking, const worker& seat) const noexcept {
+  return &seat == outermost_on(*this, &asking)->caller ? 0 : (seat.thread_index + 1) % settings.workers;
 }
 
 core::job_pass::job_pass(core& target) noexcept : core_(target) { ++core_.passes_; }

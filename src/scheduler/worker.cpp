@@ -5,7 +5,7 @@
 #include "scheduler/core.hpp"
 
 extern "C" {
-__thread spdag::detail::worker_state* spdag_v1_worker = &spdag::detail::outside;
+[[gnu::used]] __thread spdag::detail::worker_state* spdag_v1_worker = &spdag::detail::outside;
 }
 
 namespace spdag {
@@ -16,6 +16,12 @@ namespace {
 constexpr std::uint16_t cached_blocks = 1024;
 
 std::atomic<worker*> all_workers{nullptr};
+
+worker_state* exchange_this_worker(worker_state* next) noexcept {
+  worker_state* previous = std::exchange(spdag_v1_worker, next);
+  asm volatile("" : : : "memory");  // The compiler does not know that this_worker() reads the variable.
+  return previous;
+}
 
 }  // namespace
 
@@ -56,7 +62,7 @@ void worker::raise_all() noexcept {
 }
 
 worker::occupant::occupant(worker& seat, const job* bound) noexcept
-    : previous_(std::exchange(spdag_v1_worker, &seat)), first_(seat, nullptr) {
+    : previous_(exchange_this_worker(&seat)), first_(seat, nullptr) {
   seat.exceptions_ = &exception_state::of_this_thread();
   observed_thread& thread = observed_thread::current();
   seat.observed_ = &thread;
@@ -79,7 +85,7 @@ worker::occupant::~occupant() {
   first_.owner.report(activity::away);
   thread.scheduler = previous_scheduler_;
   if (thread.scheduler != nullptr || thread.label != no_label) thread.report(activity::running);
-  spdag_v1_worker = previous_;
+  exchange_this_worker(previous_);
 }
 
 }  // namespace detail

@@ -42,6 +42,7 @@ class worker : public worker_state {
   const task_context& context() const noexcept { return context_; }
   fiber& running() const noexcept { return *running_; }
   level& current_level() const noexcept { return *level_; }
+  exception_state& exceptions() const noexcept { return *exceptions_; }
   unsigned exceptions_in_flight() const noexcept { return exceptions_->in_flight(); }
 
   /// The running task's strand, or null unless it is being recorded.
@@ -63,12 +64,14 @@ class worker : public worker_state {
   void change_label(label_id name) noexcept;
   /// Takes a branch back from the deque or the public list. False if another fiber has it.
   bool reclaim(task& branch) noexcept;
-  /// Pops the marker of `scope`. False if it has been promoted.
-  bool reclaim_marker(finish_scope& scope) noexcept;
+  /// Pops `entry`, without reading it otherwise. False if it is not the newest, or has been promoted.
+  bool reclaim_newest(const task& entry) noexcept;
   /// Takes one of the bundles of `share` off the public list. From any thread.
   loose_task* reclaim_bundle(stake& share) noexcept;
   /// From any thread.
   void publish(task& added, stake& home) noexcept;
+  /// From any thread: a task that only this worker may take, when it next looks for work.
+  void mail(task& added, stake& home) noexcept;
   /// Only while the private deque is empty.
   stake& base() const noexcept { return *base_; }
   void set_base(stake& share) noexcept { base_ = &share; }
@@ -105,6 +108,12 @@ class worker : public worker_state {
   /// Makes sure that there is a stack for the next fiber. Throws std::bad_alloc.
   void reserve_stack();
   bool try_reserve_stack() noexcept;
+  /// Throws std::bad_alloc.
+  stack& take_stack();
+  void give_stack(stack& idle) noexcept;
+  std::uintptr_t exchange_stack_limit(std::uintptr_t lowest) noexcept;
+  /// Makes `name` the label of the running task.
+  void take_label(label_id name) noexcept;
 
   bool is_stack_low() const noexcept {
     return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < control_.stack_limit();
@@ -130,6 +139,7 @@ class worker : public worker_state {
   std::atomic<track_id> track{0};
   tally steals, seizures, sleeps;
   thread_env env;
+  void* host = nullptr;  ///< Of work_first strands: the innermost on the running fiber.
 
  private:
   friend struct fiber;
@@ -182,7 +192,6 @@ class worker : public worker_state {
   }
 
   void enter_context(task_context context, stake* base, finish_scope* scope) noexcept;
-  void take_label(label_id name) noexcept;
   fiber* take_woken() noexcept;
   choice choose(bool needs_stack) noexcept;
   template <class Switch>
@@ -196,6 +205,7 @@ class worker : public worker_state {
   // Shared with thieves and wakers.
   alignas(cache_line) spin_lock lock_;
   public_list public_;
+  public_list mailbox_;
   deque_control<task> control_{*this};
   task_context context_;
   label_id label_ = no_label;  // That of the private entries, for timelines.

@@ -28,6 +28,13 @@ class failure {
   /// Once all the tasks have ended: the exception to throw, or null.
   SPDAG_API std::exception_ptr take() noexcept;
 
+  /// The same, for a construct that goes on afterwards.
+  std::exception_ptr take_and_reset() noexcept {
+    std::exception_ptr error = take();
+    state_ = 0;
+    return error;
+  }
+
   /// Runs one task of a construct whose tasks all have to return values. After a failure it throws instead.
   template <class Task>
   SPDAG_INLINE decltype(auto) run_task(Task&& task) {

@@ -67,7 +67,8 @@ class SPDAG_API future_core {
 
   bool is_ready() const noexcept { return ready_.is_set(); }
   bool wait_until(std::chrono::steady_clock::time_point deadline) const;
-  /// Once it is ready, by its one consumer.
+  /// These two are for when it is ready, by its one consumer.
+  bool has_failed() const noexcept { return was_cancelled_ || error_; }
   void rethrow_if_failed();
   void cancel() noexcept;
 

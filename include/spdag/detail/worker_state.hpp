@@ -1,4 +1,4 @@
-// The part of a worker that inlined code reads: one cache line, found through one thread-local pointer.
+// The part of a worker that inlined code reads: found through one thread-local pointer.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,7 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
+struct coro_host;
 struct finish_scope;
 
 /// Free lists of memory for loose tasks, in three sizes.
@@ -72,6 +73,7 @@ struct alignas(cache_line) worker_state : private_deque<task> {
   finish_scope* finish = nullptr;  ///< The scope that a loose task pushed now would belong to.
   bool takes_asyncs = false;       ///< Whether that scope is a user's finish.
   block_cache blocks;
+  coro_host* coroutines = nullptr;  ///< The innermost on the running fiber.
 };
 
 }  // namespace detail
@@ -86,7 +88,33 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-SPDAG_INLINE worker_state& this_worker() noexcept { return *spdag_v1_worker; }
+/// A compiler would reuse the variable's address across calls, and a work_first strand or a coroutine may have changed
+/// threads in between. It cannot reuse the result of volatile assembly.
+#if defined(__x86_64__) && !defined(__clang_analyzer__)
+SPDAG_INLINE worker_state& this_worker() noexcept {
+  worker_state* own;
+  asm volatile(
+      "{movq spdag_v1_worker@gottpoff(%%rip), %0|mov %0, qword ptr [rip + spdag_v1_worker@gottpoff]}\n\t"
+      "{movq %%fs:(%0), %0|mov %0, qword ptr fs:[%0]}"
+      : "=r"(own));
+  return *own;
+}
+#elif defined(__aarch64__)
+SPDAG_INLINE worker_state& this_worker() noexcept {
+  worker_state* own;
+  std::uintptr_t offset;
+  asm volatile(
+      "adrp %1, :gottprel:spdag_v1_worker\n\tldr %1, [%1, #:gottprel_lo12:spdag_v1_worker]\n\t"
+      "mrs %0, tpidr_el0\n\tldr %0, [%0, %1]"
+      : "=r"(own), "=r"(offset));
+  return *own;
+}
+#else
+__attribute__((noinline)) inline worker_state& this_worker() noexcept {
+  asm volatile("");
+  return *spdag_v1_worker;
+}
+#endif
 
 /// Serves a raised limit, where other tasks may run. Throws `cancelled`.
 SPDAG_API void attend();

@@ -1,0 +1,52 @@
+// A geometric segmented stack for coroutine frames, after libfork (Williams and Elliott, section III-A).
+//
+// Invariant: only the first segment is ever current while empty, and one spare is kept above the current segment, so
+// that calls at a boundary do not allocate each time.
+#pragma once
+
+#include <cstddef>
+#include <spdag/detail/config.hpp>
+#include <utility>
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+/// Plain data, which its owner moves about and finally releases.
+class frame_stack {
+ public:
+  static constexpr std::size_t alignment = __STDCPP_DEFAULT_NEW_ALIGNMENT__;
+
+  /// Throws std::bad_alloc.
+  SPDAG_INLINE void* push(std::size_t size) {
+    size = (size + alignment - 1) / alignment * alignment;
+    if (SPDAG_UNLIKELY(size > static_cast<std::size_t>(end_ - top_))) return push_on_next_segment(size);
+    return std::exchange(top_, top_ + size);
+  }
+
+  /// `newest` is the result of the last push that has not been popped.
+  SPDAG_INLINE void pop(void* newest) noexcept {
+    top_ = static_cast<char*>(newest);
+    if (SPDAG_UNLIKELY(top_ == base_)) retreat();
+  }
+
+  bool is_empty() const noexcept { return top_ == base_; }
+  /// Frees an empty stack's memory.
+  void release() noexcept;
+
+ private:
+  struct segment;
+
+  SPDAG_API __attribute__((cold, returns_nonnull)) void* push_on_next_segment(std::size_t size);
+  SPDAG_API __attribute__((cold)) void retreat() noexcept;
+  segment* current() const noexcept;
+  void enter(segment& next, char* top) noexcept;
+
+  char* top_ = nullptr;
+  char* end_ = nullptr;
+  char* base_ = nullptr;
+};
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -1,0 +1,103 @@
+// The stacks of one work_first::run, and the ordinary tasks that host its strands.
+//
+// Invariant: a strand is a guest of whichever fiber resumed it, and returns to that fiber's home when it cannot go on.
+// So ordinary frames never change threads. While a guest runs, the worker's stack always counts as low: changing the
+// limit at each spawn would take an atomic operation, and this way any other construct moves to a stack of its own.
+#pragma once
+
+#include <spdag/work_first.hpp>
+
+#include "scheduler/core.hpp"
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+/// Stacks go back to the scheduler only at the end, since its caches are too small for a deep recursion.
+struct cactus : finish_scope {
+  cactus() noexcept : finish_scope(async_rule::passes_through) {}
+  ~cactus() {
+    while (stack* each = idle.pop()) worker::here().give_stack(*each);
+  }
+
+  spin_lock lock;
+  stack_list idle;
+};
+
+/// What a strand takes with it to another thread.
+struct suspension {
+  explicit suspension(worker& self) noexcept
+      : exceptions(self.exceptions()), timed(self.recorded()), label(self.observed().label) {}
+
+  execution_context& adopt(worker& self) noexcept {
+    self.exceptions() = exceptions;
+    self.observed().set_running(timed);
+    self.take_label(label);
+    if (timed != nullptr) self.limit = worker::raised;
+    return at;
+  }
+
+  execution_context at;
+  exception_state exceptions;
+  strand* timed;
+  label_id label;
+};
+
+class strand_host {
+ public:
+  static strand_host& of(const worker& self) noexcept { return *static_cast<strand_host*>(self.host); }
+
+  explicit strand_host(worker& self) noexcept
+      : whole(static_cast<cactus&>(*self.finish)),
+        home(self),
+        self_(self),
+        outer_(std::exchange(self.host, this)),
+        stack_limit_(self.exchange_stack_limit(worker::raised - 1)) {}
+  strand_host(const strand_host&) = delete;
+  strand_host& operator=(const strand_host&) = delete;
+
+  ~strand_host() {
+    home.adopt(self_);
+    self_.exchange_stack_limit(stack_limit_);
+    self_.host = outer_;
+    shed(0);
+  }
+
+  bool has_stack() const noexcept { return idle_.size() > 0; }
+
+  /// Throws std::bad_alloc.
+  void reserve_stack() {
+    if (has_stack()) return;
+    if (const std::lock_guard guard(whole.lock); whole.idle.size() > 0) return idle_.push(*whole.idle.pop());
+    idle_.push(self_.take_stack());
+  }
+
+  stack& take_stack() noexcept { return *idle_.pop(); }
+
+  /// The caller may still be running on `spent`.
+  void give_stack(stack& spent) noexcept {
+    if (SPDAG_UNLIKELY(idle_.size() == most_kept)) shed(most_kept / 2);
+    idle_.push(spent);
+  }
+
+  cactus& whole;
+  suspension home;
+  frame_state* syncing = nullptr;  ///< Set by a strand that comes home to wait for its children.
+
+ private:
+  static constexpr std::size_t most_kept = 64;
+
+  void shed(std::size_t keep) noexcept {
+    const std::lock_guard guard(whole.lock);
+    while (idle_.size() > keep) whole.idle.push(*idle_.pop());
+  }
+
+  worker& self_;
+  void* outer_;
+  std::uintptr_t stack_limit_;
+  stack_list idle_;
+};
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

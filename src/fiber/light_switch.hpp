@@ -1,0 +1,26 @@
+#pragma once
+
+#include "platform/sanitizer.hpp"
+
+extern "C" {
+/// Saves the caller in `*saved` and calls `code(argument)` at `top`. Goes on with the saved context that it returns.
+void spdag_v1_call_on_stack(void** saved, void* top, void* (*code)(void*), void* argument) noexcept;
+void spdag_v1_swap_stacks(void** saved, void* target) noexcept;
+}
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+#if defined(__x86_64__) || defined(__aarch64__)
+inline constexpr bool has_light_switch = true;
+#else
+inline constexpr bool has_light_switch = false;
+#endif
+
+/// The sanitizers have to be told of each switch, which execution_context does.
+inline bool can_switch_lightly() noexcept { return !sanitizer::checks_threads() && !sanitizer::checks_addresses(); }
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag
