@@ -10,7 +10,7 @@
 
 namespace {
 
-constexpr std::size_t count = 1'000'000, window = 200;
+constexpr std::size_t count = 400'000, window = 200;
 
 double sample(std::size_t index) {
   auto x = static_cast<double>(index % 9973) / 9974 + static_cast<double>(index) * 1e-11 + 1e-5;

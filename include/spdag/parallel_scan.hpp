@@ -56,9 +56,10 @@ class scan {
 
   void run_blocks() {
     std::atomic<std::size_t> finished{0};
+    const bool is_eager = !is_recorded();  // A recorded dag must not depend on timing.
     parallel_for(0, blocks_.size(), [&](std::size_t index) {
       if (index + 1 < blocks_.size()) add_up(blocks_[index]);
-      if (finished != index) return;
+      if (finished != index || !is_eager) return;
       pass_carry(index);
       write(blocks_[index]);
       finished = index + 1;

@@ -51,8 +51,7 @@ position use_vertex(const place& vertex) noexcept {
   strand* user = whole_dag.caller();
   if (user == nullptr) return (ahead.paths ? *ahead.paths : whole_dag).longest(whole_dag.origin);
   const off_the_clock paused(user);
-  user->has_used_vertex = true;
-  user->has_successor = true;
+  if (user->body_of == &ahead) user->has_successor = true;
   return user->at;
 }
 
@@ -68,13 +67,16 @@ SPDAG_COLD void record_signal(const place& vertex) noexcept {
   (ahead.paths ? *ahead.paths : *ahead.dag.scope.recorded).note(at);
 }
 
-SPDAG_COLD void record_body(meeting& whole_dag, vertex_task& body, dag::vertex& own) {
+SPDAG_COLD void record_body(meeting& whole_dag, vertex_task& body, dag::vertex& own, const place& unused) {
   const std::unique_ptr<position> origin(body.after == nullptr ? body.origin : nullptr);
   const place vertex = body.where;
   strand timed(whole_dag, body.after != nullptr ? body.after->paths->pass(whole_dag.whole, whole_dag.origin)
                                                 : whole_dag.branch(origin ? *origin : whole_dag.origin));
+  join_vertex& ahead = join_vertex::of(vertex);
+  timed.body_of = &ahead;
+  if (ahead.paths) ahead.paths->note(timed.at, false);
   if (!worker::here().finish->errors.happened()) body.operations().invoke(body, own);
-  if (!timed.has_used_vertex) record_signal(vertex);
+  if (unused.finish != nullptr || !timed.has_successor) record_signal(vertex);
 }
 
 SPDAG_INLINE void make_ready(dag_state& dag, vertex_task& ready) noexcept {
@@ -175,7 +177,7 @@ void run_vertices(task& first, bool /*execute*/) {
     own.where_ = body.where;
     try {
       if (SPDAG_UNLIKELY(scope.recorded != nullptr)) {
-        record_body(*scope.recorded, body, own);
+        record_body(*scope.recorded, body, own, own.where_);
       } else if (SPDAG_LIKELY(!scope.errors.happened())) {
         body.operations().invoke(body, own);
       }
@@ -251,7 +253,9 @@ void vertex::chain_bodies(detail::body_ptr first, detail::body_ptr then) {
 
 void vertex::signal() {
   require_live();
-  if (SPDAG_UNLIKELY(join_vertex::of(where_).dag.scope.recorded != nullptr)) detail::record_signal(where_);
+  const detail::meeting* recorded = join_vertex::of(where_).dag.scope.recorded;
+  const detail::off_the_clock paused(SPDAG_UNLIKELY(recorded != nullptr) ? recorded->caller() : nullptr);
+  if (SPDAG_UNLIKELY(recorded != nullptr)) detail::record_signal(where_);
   detail::signal_vertex(take());
 }
 

@@ -15,6 +15,8 @@ void attend() {
   self.throw_if_cancelled();
 }
 
+bool is_recorded() noexcept { return strand::current() != nullptr; }
+
 void attend_after_push() noexcept { worker::here().attend(); }
 
 void attend_and_call(action body) {

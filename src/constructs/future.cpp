@@ -45,7 +45,10 @@ bool future_core::wait_until(std::chrono::steady_clock::time_point deadline) con
 void future_core::note_setter() noexcept {
   strand* setter = recorded_ ? recorded_->caller() : nullptr;
   const off_the_clock paused(setter);
-  if (setter != nullptr) recorded_->note(setter->at);
+  if (setter == nullptr) return;
+  // The waiter may end the recording before this strand ends.
+  setter->whole.credit(setter->at.box, std::exchange(setter->done, {}));
+  recorded_->note(setter->at);
 }
 
 void future_core::rethrow_if_failed() {

@@ -57,17 +57,26 @@ std::shared_ptr<const profile_data> record_here(action body, strand_clock clock)
     const worker& seat = self.scheduler().seats[i];
     if (const activity doing = seat.doing; doing != activity::away) events.assume(seat.track, doing);
   }
-  const position end = run_first_strand(*whole, start, body);
+  std::exception_ptr error;
+  const position end = run_first_strand(*whole, start, [&] {
+    try {
+      body();
+    } catch (...) {
+      error = std::current_exception();
+    }
+  });
   trace gathered = events.take();
-  if (whole->ran_out_of_memory) throw std::bad_alloc();
 
   sketch dag = whole->snapshot();
-  const effort total = dag.total();
+  effort total = dag.total();
+  total.work = std::max(total.work, end.length);  // Part of the path may lie in jobs that have yet to end.
   if (outer != nullptr) {
     outer->at.length += end.length;
     outer->at.unsettled += end.length;
     outer->done += {total.work, total.tasks - 1};
   }
+  if (error) std::rethrow_exception(error);
+  if (whole->ran_out_of_memory) throw std::bad_alloc();
   return std::make_shared<const profile_data>(
       profile_data{std::move(dag), total, end.length, end.box, end.shares(), std::move(gathered)});
 }

@@ -7,6 +7,7 @@ inline namespace v1 {
 namespace detail {
 
 void submitted_job::launch(std::unique_ptr<submitted_job> self, core& target, future_core::ptr& state) {
+  const off_the_clock paused(strand::current());
   // The job may end, and destroy the scheduler, before it has been announced.
   const core::job_pass launching(target);
   self->pass_.emplace(target);

@@ -116,9 +116,9 @@ class strand {
 
   recording& whole;
   position at;
-  effort done{0, 1};  ///< Not yet credited to its box.
-  bool has_used_vertex = false;
-  bool has_successor = false;  ///< If so, its edge to the end of the construct is implied, and is not drawn.
+  effort done{0, 1};              ///< Not yet credited to its box.
+  const void* body_of = nullptr;  ///< For the body of a dag's vertex, its finish vertex.
+  bool has_successor = false;     ///< If so, its edge to the end of the construct is implied, and is not drawn.
 
  private:
   meeting& end_;

@@ -85,6 +85,7 @@ void timeline::add(const trace_event& event) noexcept {
         return;
       trace_.spent[static_cast<std::size_t>(last.doing)] += event.time - last.time;
       last = event;
+      if (event.doing == activity::away) latest_.erase(entry);
     }
     if (trace_.dropped == 0 && trace_.events.size() < trace::most_events) return trace_.events.push_back(event);
   } catch (const std::bad_alloc&) {  // The trace ends here, as it does at the cap.

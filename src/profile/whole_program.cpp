@@ -49,6 +49,8 @@ void timeline::start_from_environment() noexcept {
   if (path == nullptr || *path == '\0') return;
   try {
     // A bad path is reported now, not after a long run. The program may change directory before it exits.
+    if (std::error_code ignored; std::filesystem::is_fifo(path, ignored))
+      return complain(path, "a pipe could block the program");
     if (!std::ofstream(path, std::ios::app)) return complain(path, std::strerror(errno));
     traced = new traced_process{std::filesystem::absolute(path)};
     if (std::atexit(write_at_exit) != 0) complain(path, "too many functions are to be called at exit");

@@ -13,5 +13,7 @@ done
 
 expect 0 "cannot write the trace to 'missing/trace.json', which SPDAG_TRACE names: No such file.*after" \
   env SPDAG_TRACE=missing/trace.json "$program"
+mkfifo pipe
+expect 0 "SPDAG_TRACE names: a pipe" env SPDAG_TRACE=pipe "$program"
 expect 0 "SPDAG_TRACE names: No space left" env SPDAG_TRACE=/dev/full "$program"
 expect 1 "cannot write 'missing/before.dot'" "$program" missing

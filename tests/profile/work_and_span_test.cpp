@@ -98,6 +98,22 @@ SPDAG_TEST(work_and_span_of, chained_vertices_and_one_that_a_plain_thread_ends) 
   EXPECT_EQ(measure(program), work_and_span(66, 46));
 }
 
+SPDAG_TEST(work_and_span_of, a_dag_inside_a_body_and_a_record_that_throws) {
+  const auto inner = [](vertex&) { spdag::dag::run([](vertex&) { spend(100); }); };
+  EXPECT_EQ(measure([&] { spdag::dag::run([&](vertex& root) { root.chain(inner, [](vertex&) { spend(5); }); }); }),
+            work_and_span(105, 105));
+  EXPECT_EQ(measure([] { support::failure_of([] { measure([] { spend(9), throw support::failure{}; }); }); }),
+            work_and_span(9, 9));
+}
+
+SPDAG_TEST(work_and_span_of, a_scan_whose_carries_are_serial) {
+  std::vector<int> ones(160, 1);
+  const auto add = [](int a, int b) { return spend(1), a + b; };
+  // Ten blocks of 16: sums of all but the last, eight carries, and then each block from its carry.
+  EXPECT_EQ(measure([&] { spdag::parallel_inclusive_scan(ones.begin(), ones.end(), ones.begin(), add); }),
+            work_and_span(9 * 15 + 8 + 159, 15 + 8 + 16));
+}
+
 SPDAG_TEST(work_and_span_of, a_graph_that_is_not_series_parallel) {
   spdag::graph g;
   const auto costing = [&](int cost) { return g.add([cost] { spend(cost); }); };

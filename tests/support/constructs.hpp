@@ -84,8 +84,8 @@ inline void parallel_fold(int count, const indexed_task& task) {
 
 inline void graph(int count, const indexed_task& task) {
   spdag::graph g;
-  const spdag::graph::node last = g.add([] {});
-  for (int i = 0; i < count; ++i) g.add([&task, i, held = counted()] { task(i); }).precede(last);
+  const spdag::graph::node first = g.add([] {});
+  for (int i = 0; i < count; ++i) g.add([&task, i, held = counted()] { task(i); }).succeed(first);
   g.run();
 }
 

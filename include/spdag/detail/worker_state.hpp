@@ -122,6 +122,9 @@ SPDAG_API void attend();
 /// Serves a limit that was raised during a push. It does not throw, since the task may have started.
 SPDAG_API void attend_after_push() noexcept;
 
+/// Whether the running task is part of a `record`.
+SPDAG_API bool is_recorded() noexcept;
+
 /// Calls `body` in a scheduler, with stack to spare, once any request to this worker is served. Throws `cancelled`.
 SPDAG_API void attend_and_call(action body);
 
