@@ -39,18 +39,24 @@ class trace_writer {
 
  private:
   void write_event(const trace_event& event) {
-    const std::string id = "\"id\":" + std::to_string(++ids_);
+    const std::string id = std::to_string(++ids_);
     if (event.kind == event_kind::activity) {
       if (const auto open = open_.find(event.track); open != open_.end()) end_slice(open->second, event.time);
       open_[event.track] = event;
     } else if (event.kind == event_kind::steal) {
-      put("s", "steal", number_of(static_cast<track_id>(event.detail)), event.time, R"("cat":"steal",)" + id);
-      put("f", "steal", number_of(event.track), event.time + 1, R"("cat":"steal","bp":"e",)" + id);
+      // Perfetto draws from the end of one slice to the start of another. So an arrow leaves a tiny slice of its own,
+      // and reaches the next slice of the thief, which is the stolen task.
+      const std::size_t victim = number_of(static_cast<track_id>(event.detail));
+      put("X", "steal", victim, event.time, R"("cat":"steal","dur":0.001)");
+      put("s", "steal", victim, event.time, R"("cat":"steal","id":)" + id);
+      put("f", "steal", number_of(event.track), event.time + 1, R"("cat":"steal","id":)" + id);
     } else {
       const char* name = event.kind == event_kind::join ? "join" : "wait";
+      // With a plain id, Perfetto files a wait apart from the process, under "Global Legacy Events".
+      const std::string wait = R"("cat":"wait","id2":{"local":")" + id + "\"}";
       const std::string task = R"(,"args":{"label":)" + json_string(text_of(event.label)) + '}';
-      put("b", name, number_of(event.track), std::max(event.detail, source_.began), R"("cat":"wait",)" + id + task);
-      put("e", name, number_of(event.track), event.time, R"("cat":"wait",)" + id);
+      put("b", name, number_of(event.track), std::max(event.detail, source_.began), wait + task);
+      put("e", name, number_of(event.track), event.time, wait);
     }
   }
 
