@@ -16,6 +16,8 @@ figures <- list(
   speedup = list(plot_speedup, study("rivals")),
   memory = list(plot_memory, study("rivals")),
   queues = list(plot_queues, study("rivals")),
+  styles = list(plot_styles, study("styles")),
+  styles_memory = list(plot_memory, study("styles")),
   parallelism = list(plot_parallelism, study("span")),
   scaling_predicted = list(plot_prediction, study("span")),
   cutoff = list(plot_cutoff, study("cutoff")),

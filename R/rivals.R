@@ -57,6 +57,15 @@ plot_memory <- function(rows) {
   )
 }
 
+plot_styles <- function(rows) {
+  figure <- ggplot(rows, aes(.data$workers, 1e3 * .data$seconds, colour = .data$runtime)) +
+    doubling_x(rows$workers) +
+    expand_limits(y = 0)
+  by_workload(figure, rows, "The three ways to fork", "Lower is better. spdag is fork_join and its loops",
+    "workers", "milliseconds"
+  )
+}
+
 plot_queues <- function(rows) {
   rows <- rows[startsWith(rows$workload, "queue_"), ]
   if (nrow(rows) == 0) {

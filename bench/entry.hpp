@@ -16,6 +16,7 @@ enum class role : unsigned char {
   bound,     ///< What no real contender can beat.
   ours,
   rival,
+  style,   ///< Another of spdag's ways to fork.
   policy,  ///< An in-counter policy, for the studies of the sp-dag paper.
 };
 

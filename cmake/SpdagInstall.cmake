@@ -12,6 +12,10 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_SOURCE_DIR}/dag/inclu
   TYPE INCLUDE FILES_MATCHING PATTERN "*.hpp")
 
 install(EXPORT spdag_targets NAMESPACE spdag:: FILE spdag-targets.cmake DESTINATION ${spdag_package_dir})
+if(TARGET spdag_mpi)
+  install(TARGETS spdag_mpi EXPORT spdag_mpi_targets)
+  install(EXPORT spdag_mpi_targets NAMESPACE spdag:: FILE spdag-mpi-targets.cmake DESTINATION ${spdag_package_dir})
+endif()
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/spdag-config.cmake.in ${spdag_generated}/spdag-config.cmake
   INSTALL_DESTINATION ${spdag_package_dir} NO_SET_AND_CHECK_MACRO)
 # The same rule as the library's SOVERSION.

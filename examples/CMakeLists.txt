@@ -1,12 +1,23 @@
 # Each NAME.cpp is a program, and tests/examples/NAME.sh checks it.
 file(GLOB example_sources CONFIGURE_DEPENDS *.cpp)
 
+find_package(OpenSSL QUIET COMPONENTS Crypto)
+if(NOT TARGET spdag::mpi)
+  list(FILTER example_sources EXCLUDE REGEX "/mpi_[^/]*$")
+elseif(NOT TARGET OpenSSL::Crypto)
+  list(FILTER example_sources EXCLUDE REGEX "/mpi_uts.cpp$")
+endif()
+
 foreach(source IN LISTS example_sources)
   cmake_path(GET source STEM name)
   set(target spdag_example_${name})
   add_executable(${target} ${source})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(${target} PRIVATE spdag::spdag Threads::Threads)
+  if(name MATCHES "^mpi_")
+    target_link_libraries(${target} PRIVATE spdag::mpi $<$<STREQUAL:${name},mpi_uts>:OpenSSL::Crypto>)
+    target_compile_definitions(${target} PRIVATE OMPI_SKIP_MPICXX)
+  endif()
   spdag_enable_warnings(${target})
   # A sanitizer brings its own allocator.
   if(TARGET spdag::tcmalloc AND NOT SPDAG_SANITIZE AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")

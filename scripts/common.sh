@@ -54,6 +54,8 @@ install_build_packages() {
   install_missing g++ cmake ninja-build libboost-dev libboost-context-dev libhwloc-dev libgoogle-perftools-dev "$@"
 }
 
+# shellcheck disable=SC2034  # For the scripts that source this file.
+mpi_packages=(libopenmpi-dev openmpi-bin libssl-dev)
 taskflow_prefix=$builds/taskflow
 
 # install_bench_packages [PACKAGE...]: also the rivals. Debian has no Taskflow, so that comes from conda-forge.

@@ -11,6 +11,7 @@ usage() {
 usage: $0 [EXAMPLE [ARGUMENT...]]
 Builds and runs one of: ${examples[*]%.cpp}
 The default, tour, times each construct beside serial code. Each example takes --help.
+Those whose names begin with mpi_ run on SPDAG_RANKS ranks of this machine, by default 2.
 The build goes under SPDAG_BUILD_DIR, by default $root/build.
 EOF
 }
@@ -25,8 +26,13 @@ elif [[ $example == */* || ! -f $root/examples/$example.cpp ]]; then
   exit 2
 fi
 
-# shellcheck disable=SC2119  # The examples need no further package.
-install_build_packages
+packages=()
+launcher=()
+if [[ $example == mpi_* ]]; then
+  packages=("${mpi_packages[@]}")
+  [[ ${2-} == -h || ${2-} == --help ]] || launcher=("$root/scripts/ranks.sh" "${SPDAG_RANKS:-2}")
+fi
+install_build_packages "${packages[@]}"
 configure "$builds/run" -DSPDAG_BUILD_TESTS=OFF
 build "$builds/run" --target "spdag_example_$example"
-exec "$builds/run/examples/$example" "${@:2}"
+exec "${launcher[@]}" "$builds/run/examples/$example" "${@:2}"

@@ -30,7 +30,7 @@ for argument; do
   fi
 done
 
-install_build_packages libgtest-dev relacy-dev graphviz nlohmann-json3-dev
+install_build_packages libgtest-dev relacy-dev graphviz nlohmann-json3-dev "${mpi_packages[@]}"
 configure "$builds/test" "${options[@]}"
 build "$builds/test"
 exec ctest --test-dir "$builds/test" --parallel "$(nproc)" --output-on-failure --no-tests=error "${selection[@]}"

@@ -26,7 +26,7 @@ target_include_directories(spdag_test_base INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}
 target_link_libraries(spdag_test_base INTERFACE Boost::headers GTest::gtest_main nlohmann_json::nlohmann_json Threads::Threads)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
-list(FILTER test_sources EXCLUDE REGEX "^model/")
+list(FILTER test_sources EXCLUDE REGEX "^(model|mpi)/")
 
 foreach(source IN LISTS test_sources)
   cmake_path(GET source PARENT_PATH directory)
@@ -58,11 +58,14 @@ endif()
 
 add_subdirectory(docs)
 add_subdirectory(misuse)
+if(TARGET spdag::mpi)
+  add_subdirectory(mpi)
+endif()
 
 # Never built: it gives clang-tidy a command for the sources that tests compile for themselves.
 file(GLOB loose_sources CONFIGURE_DEPENDS misuse/*.cpp packaging/*.cpp)
 add_library(loose_sources OBJECT EXCLUDE_FROM_ALL ${loose_sources})
-target_link_libraries(loose_sources PRIVATE spdag::spdag)
+target_link_libraries(loose_sources PRIVATE spdag::spdag $<TARGET_NAME_IF_EXISTS:spdag::mpi>)
 
 find_path(Relacy_INCLUDE_DIR relacy/relacy.hpp)
 if(Relacy_INCLUDE_DIR)

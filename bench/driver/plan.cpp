@@ -9,11 +9,15 @@ using variants = std::vector<settings>;
 
 struct study {
   const char* name;
-  bool compares_policies;
+  bool (*admits)(const runtime_info&);
   std::vector<std::string> workloads;
   bool needs_every_worker_count;
   variants (*vary)(const entry&, const settings&);
 };
+
+bool is_policy(const runtime_info& runtime) { return runtime.plays == role::policy; }
+bool is_contender(const runtime_info& runtime) { return !is_policy(runtime) && runtime.plays != role::style; }
+bool is_fork_style(const runtime_info& runtime) { return runtime.plays == role::style || runtime.plays == role::ours; }
 
 variants as_given(const entry& /*what*/, const settings& base) { return {base}; }
 
@@ -57,16 +61,22 @@ variants over_cutoffs(const entry& what, const settings& base) {
   return over(base, &settings::cutoff, {1, 3, 5, 7, 9});
 }
 
-const std::array<study, 9> studies{{
-    {"rivals", false, {}, true, as_given},
-    {"cutoff", false, {"fib", "nqueens"}, false, over_cutoffs},
-    {recorded_study, false, {}, false, recorded_on_one_worker},
-    {"workers", true, {"fanin"}, true, as_given},
-    {"size", true, {"fanin"}, false, over_sizes},
-    {"indegree2", true, {"indegree2"}, true, as_given},
-    {"threshold", true, {"fanin"}, false, over_thresholds},
-    {"work", true, {"fanin"}, true, over_work},
-    {"snzi", true, {"snzi"}, true, as_given},
+const std::array<study, 10> studies{{
+    {"rivals", is_contender, {}, true, as_given},
+    {"cutoff", is_contender, {"fib", "nqueens"}, false, over_cutoffs},
+    {"styles",
+     is_fork_style,
+     {"cholesky", "fft", "fib", "heat", "integrate", "knapsack", "lu", "matmul", "nqueens", "quicksort", "rectmul",
+      "skynet", "strassen", "uts", "uts_binomial"},
+     true,
+     as_given},
+    {recorded_study, is_contender, {}, false, recorded_on_one_worker},
+    {"workers", is_policy, {"fanin"}, true, as_given},
+    {"size", is_policy, {"fanin"}, false, over_sizes},
+    {"indegree2", is_policy, {"indegree2"}, true, as_given},
+    {"threshold", is_policy, {"fanin"}, false, over_thresholds},
+    {"work", is_policy, {"fanin"}, true, over_work},
+    {"snzi", is_policy, {"snzi"}, true, as_given},
 }};
 
 settings base_settings(const request& asked, const workload_info& workload, unsigned workers) {
@@ -98,8 +108,7 @@ std::vector<trial> make_plan(const request& asked) {
     const auto first = static_cast<std::ptrdiff_t>(plan.size());
     for (const entry& what : catalogue()) {
       const bool is_wanted = passes(asked.workloads, what.workload.name) && passes(asked.runtimes, what.runtime.name);
-      const bool fits =
-          (what.runtime.plays == role::policy) == each.compares_policies && passes(each.workloads, what.workload.name);
+      const bool fits = each.admits(what.runtime) && passes(each.workloads, what.workload.name);
       if (!is_wanted || !fits) continue;
       const bool is_serial = what.runtime.plays == role::baseline;
       for (const unsigned workers : is_serial                       ? std::vector{1U}

@@ -1,10 +1,12 @@
 // Unbalanced tree search: counts the nodes of a tree that can only be found by walking it.
 #pragma once
 
+#include "uts_tree.hpp"
 #include "workload.hpp"
-#include "workloads/uts_tree.hpp"
 
 namespace bench {
+
+using example::uts_tree;
 
 struct tree_search {
   template <class Runtime>

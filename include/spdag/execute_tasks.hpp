@@ -24,6 +24,9 @@ SPDAG_API void* next_task(queue_end& queue);
 /// Serves a raised floor after an enq.
 SPDAG_API void announce_task(queue_end& queue);
 
+/// Passes the oldest quarter of the queue's tasks to `take`, while that returns true, and destroys them. By its owner.
+SPDAG_API void give_oldest_tasks(queue_end& queue, function_ref<bool(void*)> take);
+
 /// What one participant does with the tasks that it gets.
 struct consumer {
   virtual ~consumer() = default;
@@ -44,6 +47,7 @@ SPDAG_API void run_pool(const pool_request& request);
 
 template <class Functor, class Task>
 class pool_consumer;
+struct pool_access;
 
 }  // namespace detail
 
@@ -63,6 +67,7 @@ class task_pool {
  private:
   template <class, class>
   friend class detail::pool_consumer;
+  friend struct detail::pool_access;
 
   explicit task_pool(detail::queue_end& queue) noexcept : queue_(queue), tail_(queue.own_tail()) {}
 
@@ -96,6 +101,13 @@ class task_pool {
 };
 
 namespace detail {
+
+struct pool_access {
+  template <class Task>
+  static queue_end& queue_of(task_pool<Task>& pool) noexcept {
+    return pool.queue_;
+  }
+};
 
 template <class Functor, class Task>
 using pool_result_t = result_t<Functor&, task_pool<Task>&, Task&&>;

@@ -87,6 +87,17 @@ class block_queue : public queue_end {
     return requests_.load() == no_request ? no_request : requests_.exchange(no_request);
   }
 
+  /// Makes a quarter of all the tasks public, if fewer are, and returns that number.
+  std::uint64_t publish_quarter() noexcept {
+    const std::lock_guard guard(lock_);
+    const std::uint64_t head = head_.load(), quarter = (index_of(own_tail()) - head + 3) / 4;
+    if (head + quarter > split_.load()) {
+      split_.store(head + quarter);
+      raise();
+    }
+    return quarter;
+  }
+
   void publish_all() noexcept {
     const std::lock_guard guard(lock_);
     split_.store(index_of(own_tail()));

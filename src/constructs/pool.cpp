@@ -98,6 +98,17 @@ class pool {
     serve(self);
   }
 
+  void give_oldest(participant& self, function_ref<bool(void*)> take) {
+    for (std::uint64_t left = self.publish_quarter(); left > 0; --left) {
+      reclaim_blocks(self);
+      void* slot = self.claim(UINT32_MAX);
+      if (slot == nullptr) return;
+      const scope_guard cleanup([&] { request_.slots.destroy(slot); });
+      if (paths_) paths_->take(slot);
+      if (!take(slot)) return;
+    }
+  }
+
   void* next_task(participant& self) {
     self.timed.reset();
     void* found = find_task(self);
@@ -180,7 +191,7 @@ class pool {
     }
   }
 
-  void* take_own_oldest(participant& self) noexcept {
+  void reclaim_blocks(participant& self) noexcept {
     if (self.has_spent_block()) {
       self.reclaim(epoch_, [this] {
         std::uint64_t oldest = not_reading;
@@ -191,6 +202,10 @@ class pool {
         return oldest;
       });
     }
+  }
+
+  void* take_own_oldest(participant& self) noexcept {
+    reclaim_blocks(self);
     for (;;) {
       if (void* found = self.claim(UINT32_MAX)) return found;
       if (!self.has_private_tasks()) return self.claim(UINT32_MAX);
@@ -308,6 +323,11 @@ void announce_task(queue_end& queue) {
 void* next_task(queue_end& queue) {
   auto& self = static_cast<participant&>(queue);
   return self.home.next_task(self);
+}
+
+void give_oldest_tasks(queue_end& queue, function_ref<bool(void*)> take) {
+  auto& self = static_cast<participant&>(queue);
+  self.home.give_oldest(self, take);
 }
 
 void run_pool(const pool_request& request) {

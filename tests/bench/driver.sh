@@ -7,7 +7,7 @@ figures=$(realpath "$(dirname "$0")/../../R/figures.R")
 rows() { grep -c -- "$1" results/results.csv || true; }
 
 case_workloads() {
-  expect 0 'lead' "$program" --quick --rounds 1 --workers 2 --studies rivals,span,workers,indegree2,snzi,threshold,cutoff
+  expect 0 'lead' "$program" --quick --rounds 1 --workers 2 --studies rivals,styles,span,workers,indegree2,snzi,threshold,cutoff
   local name
   for name in $("$program" --list | sed -n 's/^\([a-z_0-9]*\),.*/\1/p'); do
     (($(rows "\"$name\",.*,\"ok\",") > 0)) || fail "$name did not run"
@@ -43,7 +43,7 @@ case_failures() {
 case_figures() {
   Rscript -e 'library(ggplot2)' >/dev/null 2>&1 || exit 77
   expect 0 '' "$program" --quick --rounds 1 --workers 1,2 --workloads fanin,fib --out 'a 100% folder'
-  expect 0 'lead.png speedup.png memory.png parallelism.png .* cutoff.png fanin_workers.png' Rscript "$figures" 'a 100% folder'
+  expect 0 'lead.png speedup.png memory.png styles.png .* parallelism.png .* cutoff.png fanin_workers.png' Rscript "$figures" 'a 100% folder'
   [[ -s 'a 100% folder/fanin_work.png' ]] || fail 'a figure is missing'
   expect 0 '' "$program" --quick --rounds 1 --workers 1 --studies rivals --workloads pi --runtimes spdag --out 'a 100% folder'
   expect 0 ': memory.png$' Rscript "$figures" 'a 100% folder'

@@ -21,6 +21,11 @@ if(directories)
   message(SEND_ERROR "spdag also builds ${directories}")
 endif()
 
+find_package(MPI 3 QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND AND NOT TARGET spdag::mpi)
+  message(SEND_ERROR "spdag::mpi is missing, though MPI is here")
+endif()
+
 get_target_property(options spdag::spdag INTERFACE_COMPILE_OPTIONS)
 if(options)
   message(SEND_ERROR "spdag compiles its users with ${options}")

@@ -64,9 +64,10 @@ check_find_package() {
   succeeds '^42$' installed/hello
   succeeds '^42$' installed/hello_tcmalloc
   succeeds '^refused$' installed/model_only
+  [[ ! -e $libdir/libspdag_mpi.a ]] || succeeds '^42$' "$root/scripts/ranks.sh" 1 installed/one_rank
   succeeds 'libtcmalloc' ldd installed/hello_tcmalloc
   quietly ldd installed/hello installed/libplugin.so
-  [[ $output != *tcmalloc* ]] || fail "spdag::spdag brings tcmalloc:"$'\n'"$output"
+  [[ $output != *tcmalloc* && $output != *libmpi* ]] || fail "spdag::spdag brings tcmalloc or MPI:"$'\n'"$output"
 }
 
 check_versions() {
@@ -134,7 +135,7 @@ check_deb() {
   package=deb/libspdag-dev_${version}_$(dpkg --print-architecture).deb
 
   local depends='^libboost-context[0-9.]+-dev, libhwloc-dev '
-  [[ $kind == static ]] || depends='^libboost-context[0-9.]+ .*libc6 .*libhwloc[0-9]+ .*libstdc\+\+6 '
+  [[ $kind == static ]] || depends='^libboost-dev, libboost-context[0-9.]+ .*libc6 .*libhwloc[0-9]+ .*libstdc\+\+6 '
   succeeds "$depends" dpkg-deb --field "$package" Depends
   # The names and versions are real: the machine that built the package satisfies them.
   quietly dpkg-checkbuilddeps -I -d "$output" /dev/null

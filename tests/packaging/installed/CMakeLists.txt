@@ -23,6 +23,11 @@ target_link_options(hello_tcmalloc PRIVATE LINKER:--as-needed)
 add_executable(model_only ../model_only.cpp)
 target_link_libraries(model_only PRIVATE spdag::dag)
 
+if(TARGET spdag::mpi)
+  add_executable(one_rank ../one_rank.cpp)
+  target_link_libraries(one_rank PRIVATE spdag::mpi)
+endif()
+
 add_library(plugin MODULE ../plugin.cpp)
 target_link_libraries(plugin PRIVATE spdag::spdag)
 set_target_properties(plugin PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -10,7 +10,7 @@
 #include <cmath>
 #include <cstdint>
 
-namespace bench {
+namespace example {
 
 struct uts_tree {
   struct node {
@@ -67,4 +67,4 @@ struct uts_tree {
   }
 };
 
-}  // namespace bench
+}  // namespace example

@@ -1,0 +1,17 @@
+# The optional MPI component. It is always static, so that an installed spdag needs MPI only in programs that use it.
+find_package(MPI 3 QUIET COMPONENTS CXX)
+if(NOT MPI_CXX_FOUND)
+  return()
+endif()
+
+file(GLOB mpi_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/mpi/*.cpp)
+add_library(spdag_mpi STATIC ${mpi_sources})
+add_library(spdag::mpi ALIAS spdag_mpi)
+target_include_directories(spdag_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(spdag_mpi PUBLIC spdag::spdag MPI::MPI_CXX)
+set_target_properties(spdag_mpi PROPERTIES EXPORT_NAME mpi POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_compile_definitions(spdag_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+spdag_enable_warnings(spdag_mpi)
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT SPDAG_INSTALL)
+  set_target_properties(spdag_mpi PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

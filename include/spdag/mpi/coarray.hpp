@@ -1,0 +1,104 @@
+// One-sided communication. Any task may use these, and one that has to wait frees its worker.
+#pragma once
+
+#include <spdag/mpi/team.hpp>
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+struct window;
+
+class SPDAG_API coarray_base {
+ public:
+  coarray_base(const mpi::team& members, std::size_t count, std::size_t element_size);
+  coarray_base(const coarray_base&) = delete;
+  coarray_base& operator=(const coarray_base&) = delete;
+  ~coarray_base();
+
+  void* local() const noexcept { return local_; }
+  std::size_t count() const noexcept { return count_; }
+  void put(int rank, std::size_t offset, const void* source, std::size_t count, bool waits);
+  void get(int rank, std::size_t offset, void* destination, std::size_t count, bool waits);
+  void cofence();
+
+ private:
+  MPI_Aint displacement(int rank, std::size_t offset, std::size_t count) const;
+
+  std::shared_ptr<team_state> team_;
+  window* window_;
+  void* local_;
+  std::size_t count_;
+  std::size_t element_size_;
+};
+
+}  // namespace detail
+namespace mpi {
+
+/// An array with the same length on each rank, which any rank can read and write.
+///
+/// A rank sees another's writes to its own part after a finish, or after waiting for an event that the writer then
+/// notified. A rank, offset or count out of range throws std::out_of_range.
+template <class T>
+class coarray {
+  static_assert(std::is_trivially_copyable_v<T>, "the elements of a coarray must be trivially copyable");
+  static_assert(alignof(T) <= 64, "the elements of a coarray cannot be aligned to more than 64 bytes");
+
+ public:
+  /// Collective. The elements start as zero bytes. Throws rank_error if the ranks give different counts.
+  ///
+  /// Destroying one waits only for this rank's transfers. Its memory goes when every rank has destroyed it and another
+  /// coarray is made, or with the team.
+  coarray(const team& members, std::size_t count) : base_(members, count, sizeof(T)) {}
+
+  T* local() noexcept { return static_cast<T*>(base_.local()); }
+  const T* local() const noexcept { return static_cast<const T*>(base_.local()); }
+  std::size_t size() const noexcept { return base_.count(); }
+
+  /// These return when the elements have arrived.
+  void put(int rank, std::size_t offset, const T* source, std::size_t count) {
+    base_.put(rank, offset, source, count, true);
+  }
+  void get(int rank, std::size_t offset, T* destination, std::size_t count) {
+    base_.get(rank, offset, destination, count, true);
+  }
+
+  /// These return at once. Leave the buffer alone until a cofence, a notify or the end of a finish.
+  void put_async(int rank, std::size_t offset, const T* source, std::size_t count) {
+    base_.put(rank, offset, source, count, false);
+  }
+  void get_async(int rank, std::size_t offset, T* destination, std::size_t count) {
+    base_.get(rank, offset, destination, count, false);
+  }
+
+  /// Waits until earlier asynchronous gets have arrived, and the buffers of earlier asynchronous puts can be reused.
+  void cofence() { base_.cofence(); }
+
+ private:
+  detail::coarray_base base_;
+};
+
+/// A count of notifications on each rank.
+class SPDAG_API event {
+ public:
+  /// Collective, though it waits for no other rank.
+  explicit event(const team& members);
+  event(const event&) = delete;
+  event& operator=(const event&) = delete;
+  ~event();
+
+  /// Completes this rank's earlier transfers on the team's coarrays, and then adds one to the count of `rank`. Throws
+  /// std::out_of_range for a bad rank.
+  void notify(int rank);
+
+  /// Waits until it can take `count` from this rank's count. Inside a finish that has failed, it throws rank_error.
+  void wait(std::size_t count = 1);
+
+ private:
+  std::shared_ptr<detail::team_state> team_;
+  std::uint64_t id_;
+};
+
+}  // namespace mpi
+}  // namespace v1
+}  // namespace spdag

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <memory>
+#include <spdag/detail/result.hpp>
+#include <spdag/errors.hpp>
+#include <string>
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+class team_state;
+struct finish_state;
+struct team_access;
+
+SPDAG_API void run_with_mpi_lock(action body);
+
+}  // namespace detail
+namespace mpi {
+
+/// An exception on one rank, as every rank of a collective call sees it. The message names that rank.
+class SPDAG_API rank_error : public std::runtime_error {
+ public:
+  rank_error(int rank, const std::string& cause);
+  ~rank_error() override;
+
+  int rank() const noexcept { return rank_; }
+  /// The original exception's message.
+  const char* cause() const noexcept { return what() + cause_offset_; }
+
+ private:
+  int rank_;
+  std::size_t cause_offset_;
+};
+
+/// Ranks that work together, on a communicator of their own.
+///
+/// Every rank makes the same collective calls on a team in the same order, one at a time. Those are making and
+/// destroying it, split, finish, execute_tasks, and making a coarray or an event.
+class SPDAG_API team {
+ public:
+  /// Starts MPI unless it is running. If so, the last team to go finalises it.
+  ///
+  /// Throws usage_error if the ranks run different executables, if MPI has been finalised, or if there are several
+  /// workers and MPI was started with less than MPI_THREAD_SERIALIZED.
+  explicit team(MPI_Comm members = MPI_COMM_WORLD);
+  /// Using a team that has been moved from throws usage_error.
+  team(team&& other) noexcept;
+  team& operator=(team&& other) noexcept;
+  ~team();
+
+  int rank() const;
+  int size() const;
+
+  /// The ranks that give the same `colour`, in the order of `key` and then of rank. Throws rank_error for a negative
+  /// one.
+  team split(int colour, int key = 0);
+
+ private:
+  friend struct detail::team_access;
+
+  team(std::shared_ptr<detail::team_state> state, detail::finish_state* call_of, std::uint32_t wave) noexcept;
+
+  std::shared_ptr<detail::team_state> state_;
+  // For the team that a shipped callable is given.
+  detail::finish_state* call_of_ = nullptr;
+  std::uint32_t wave_ = 0;
+};
+
+/// Calls `f` while spdag makes no MPI call. That is how a task calls MPI while other tasks are using a team. `f` should
+/// not wait for another rank's tasks.
+template <class F>
+detail::result_t<F&> exclusive(F&& f) {
+  return detail::call_through(detail::run_with_mpi_lock, f);
+}
+
+}  // namespace mpi
+}  // namespace v1
+}  // namespace spdag

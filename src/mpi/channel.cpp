@@ -1,0 +1,70 @@
+#include "mpi/channel.hpp"
+
+#include <spdag/mpi/codec.hpp>
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+namespace {
+
+constexpr std::size_t parcel_size = 64 << 10;
+// A poll takes no more than this many, so that a stream of them cannot keep tasks from running.
+constexpr int parcels_in_a_poll = 256;
+
+}  // namespace
+
+void channel::send(int rank, const message_header& header, std::string_view payload) {
+  route& way = routes_[rank];
+  const std::uint64_t size = payload.size();
+  way.waiting.reserve(way.waiting.size() + sizeof header + sizeof size + size);
+  way.waiting.append(reinterpret_cast<const char*>(&header), sizeof header)
+      .append(reinterpret_cast<const char*>(&size), sizeof size)
+      .append(payload);
+  const bool can_wait = header.kind == message_kind::call && header.type != 0;
+  if (!can_wait || way.in_flight.empty() || way.waiting.size() >= parcel_size) dispatch(rank, way);
+}
+
+void channel::dispatch(int rank, route& way) {
+  retire(way);
+  parcel& sent = way.in_flight.emplace_back();
+  sent.bytes.swap(way.waiting);
+  check_mpi(MPI_Issend(sent.bytes.data(), static_cast<int>(sent.bytes.size()), MPI_BYTE, rank, 0, comm_, &sent.request),
+            "MPI_Issend");
+}
+
+bool channel::retire(route& way) {
+  const std::size_t before = way.in_flight.size();
+  for (int done = 1; done != 0 && !way.in_flight.empty();) {
+    check_mpi(MPI_Test(&way.in_flight.front().request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+    if (done != 0) way.in_flight.pop_front();
+  }
+  return way.in_flight.size() != before;
+}
+
+bool channel::poll(receiver deliver) {
+  bool has_moved = false;
+  for (int taken = 0; taken < parcels_in_a_poll; ++taken, has_moved = true) {
+    int found = 0, size = 0;
+    MPI_Status status;
+    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, 0, comm_, &found, &status), "MPI_Iprobe");
+    if (found == 0) break;
+    MPI_Get_count(&status, MPI_BYTE, &size);
+    std::string bytes(static_cast<std::size_t>(size), '\0');
+    check_mpi(MPI_Recv(bytes.data(), size, MPI_BYTE, status.MPI_SOURCE, 0, comm_, MPI_STATUS_IGNORE), "MPI_Recv");
+    for (mpi::decoder in(bytes); in.remaining() != 0;) {
+      const auto header = in.get<message_header>();
+      deliver(status.MPI_SOURCE, header, in.get_bytes(in.get<std::uint64_t>()));
+    }
+  }
+  for (auto entry = routes_.begin(); entry != routes_.end();) {
+    auto& [rank, way] = *entry;
+    if (!way.waiting.empty()) dispatch(rank, way);
+    has_moved = retire(way) || has_moved;
+    entry = way.in_flight.empty() ? routes_.erase(entry) : std::next(entry);
+  }
+  return has_moved;
+}
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

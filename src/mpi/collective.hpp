@@ -1,0 +1,85 @@
+// One collective call on one rank.
+//
+// Invariant: each call has a name that depends only on its place among the calls round it, and all its messages carry
+// that name. So when a body throws and its rank skips the calls that it would have made, the other ranks can give those
+// up, and what is left of them disturbs no later call. MPI's own collectives could not be given up.
+#pragma once
+
+#include <optional>
+#include <spdag/mpi/team.hpp>
+#include <vector>
+
+#include "mpi/channel.hpp"
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+struct fault {
+  /// From a handler. A rank_error keeps its rank.
+  static fault current(int own_rank);
+  static fault decode(std::string_view bytes);
+  std::string encode() const;
+  [[noreturn]] void raise() const { throw mpi::rank_error(rank, cause); }
+
+  int rank;
+  std::string cause;
+};
+
+struct held_message {
+  int sender;
+  message_header header;
+  std::string payload;
+};
+
+class collective {
+ public:
+  /// Throws usage_error for the team of a shipped call.
+  explicit collective(const mpi::team& members);
+  explicit collective(team_state& its_team);
+  collective(const collective&) = delete;
+  collective& operator=(const collective&) = delete;
+  virtual ~collective() = default;
+
+  struct contribution {
+    std::optional<fault> error;
+    std::string value;
+  };
+  using adder = function_ref<std::string(std::string_view, std::string_view)>;
+
+  /// Adds up the ranks' values along a binary tree, and gives each the total, or else the error of the lowest rank.
+  /// Throws rank_error if a rank has deserted a call round this one.
+  contribution reduce(contribution own, adder add);
+  /// The same, throwing any error. What `make` throws is this rank's.
+  std::string agree(function_ref<std::string()> make, adder add);
+
+  /// Waits until all that this rank has sent has arrived.
+  void flush();
+
+  // These need the MPI lock.
+  virtual wait_state waiting_state() const noexcept { return wait_state::idle; }
+  virtual void receive(held_message message);
+  /// Throws rank_error if this call or one round it has failed.
+  void throw_if_failed() const;
+  void throw_if_deserted() const;
+
+  team_state& team;
+  collective* const outer;
+  const collective_id id;
+  std::uint64_t inner_calls = 0;
+  std::optional<fault> error;
+  bool is_deserted = false;
+  /// A wait that lasts until then throws std::runtime_error.
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
+
+ private:
+  contribution await_step(int sender);
+  void send_step(int rank, const contribution& value);
+
+  std::uint32_t reductions_ = 0;
+  std::vector<held_message> steps_;
+};
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -1,0 +1,65 @@
+// A collective finish, with the termination detection of Yang's thesis (section 3.2.5).
+//
+// Invariant: a wave adds up the calls sent less the calls completed, over a consistent cut. A send or a completion lies
+// beyond the cut if its rank has already joined the wave, or if it follows from a call that was sent beyond it; those
+// are counted apart, for the next wave. So a total of zero means that every call has completed, and none can follow. A
+// rank joins a wave only when it is idle and all that it sent has arrived, so there is at most one wave for each link
+// of the longest chain of calls, and one more.
+#pragma once
+
+#include <array>
+#include <spdag/mpi/codec.hpp>
+#include <spdag/sync.hpp>
+
+#include "mpi/team_state.hpp"
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+struct finish_state : collective {
+  explicit finish_state(const mpi::team& its_members) : collective(its_members), members(its_members) {}
+
+  /// The finish that a call shipped through `members` belongs to. Needs the MPI lock.
+  static finish_state& for_ship(const mpi::team& members);
+
+  void run(action body);
+
+  /// Needs the MPI lock. `cause` is the wave of the call that is sending this one.
+  void send_counted(int rank, message_kind kind, std::uint64_t type, std::uint32_t cause, std::string_view payload);
+
+  void receive(held_message message) override;
+
+  const mpi::team& members;
+
+ protected:
+  virtual void perform(const held_message& call);
+  /// These are called with the MPI lock.
+  virtual void on_idle() {}
+  virtual void on_failure() noexcept {}
+
+ private:
+  class started_call;
+
+  wait_state waiting_state() const noexcept override { return running_ > 0 ? wait_state::busy : wait_state::idle; }
+  void count(std::uint32_t cause, std::int64_t change) noexcept { balance_[cause > waves_ ? 1 : 0] += change; }
+  void note_error(const fault& heard) noexcept;
+  void fail(bool deserts) noexcept;
+  static void give_up(finish_state* self) noexcept;
+  void end_task();
+  void run_body(action body) noexcept;
+  void dispatch();
+  void converge();
+
+  std::deque<held_message> inbox_;
+  semaphore arrivals_{0};
+  std::size_t running_ = 1;  // The body, and the calls that have arrived and not completed.
+  std::array<std::int64_t, 2> balance_{};
+  std::uint32_t waves_ = 0;
+  bool has_body_ended_ = false;
+  bool is_over_ = false;
+};
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

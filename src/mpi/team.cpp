@@ -1,0 +1,164 @@
+#include <spdag/detail/scope_guard.hpp>
+
+#include "mpi/hash.hpp"
+#include "mpi/team_state.hpp"
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+team_state::team_state(std::shared_ptr<mpi_session> its_session, MPI_Comm own)
+    : session(std::move(its_session)), comm(own), channel_(own) {
+  MPI_Comm_rank(comm, &rank);
+  MPI_Comm_size(comm, &size);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+}
+
+// A rank that unwinds alone would wait here for ever. It leaves MPI running instead, so that the launcher ends the job.
+void team_state::take_leave(bool is_unwinding) {
+  agreement last(*this);
+  if (is_unwinding) last.deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  last.flush();
+  last.barrier();
+  last.flush();
+}
+
+team_state::~team_state() {
+  mpi_guard guard = lock_mpi();
+  if (!mpi_session::is_over()) {
+    guard.unlock();
+    try {
+      take_leave(std::uncaught_exceptions() > exceptions_at_start_);
+      guard.lock();
+      windows.free_all();
+      MPI_Comm_free(&comm);
+    } catch (const std::exception&) {
+      if (!guard) guard.lock();
+      session->finalises = false;
+    }
+  }
+  stop_polling();
+}
+
+void team_state::check_rank(int other) const {
+  if (other >= 0 && other < size) return;
+  throw std::out_of_range("spdag: there is no rank " + std::to_string(other) + " in a team of " + std::to_string(size));
+}
+
+collective* team_state::innermost() const {
+  const mpi_guard guard = lock_mpi();
+  return innermost_;
+}
+
+collective_id team_state::next_id() {
+  const mpi_guard guard = lock_mpi();
+  if (mpi_session::is_over()) throw usage_error("spdag: this team is being used after MPI_Finalize");
+  if (innermost_ != nullptr) return {outermost_calls_, mix(innermost_->id.path, ++innermost_->inner_calls)};
+  ++outermost_calls_;
+  early_.erase(early_.begin(), early_.lower_bound({outermost_calls_, 0}));
+  return {outermost_calls_, mix(0, outermost_calls_)};
+}
+
+void team_state::open(collective& call) {
+  const mpi_guard guard = lock_mpi();
+  innermost_ = &call;
+  const auto [first, last] = early_.equal_range(call.id);
+  for (auto each = first; each != last; ++each) call.receive(std::move(each->second));
+  early_.erase(first, last);
+}
+
+void team_state::close(const collective& call) noexcept {
+  const mpi_guard guard = lock_mpi();
+  innermost_ = call.outer;
+}
+
+void team_state::send(int to, const message_header& header, std::string_view payload) {
+  if (to != rank) return channel_.send(to, header, payload);
+  deliver(rank, header, payload);
+  wake_pollers();
+}
+
+bool team_state::poll() {
+  return channel_.poll(
+      [this](int sender, const message_header& header, std::string_view payload) { deliver(sender, header, payload); });
+}
+
+void team_state::deliver(int sender, const message_header& header, std::string_view payload) {
+  if (header.kind == message_kind::notify) return void(++notifications[header.to.path]);
+  held_message message{sender, header, std::string(payload)};
+  for (collective* each = innermost_; each != nullptr; each = each->outer) {
+    if (each->id.path == header.to.path) return each->receive(std::move(message));
+  }
+  early_.emplace(header.to, std::move(message));
+}
+
+const std::shared_ptr<team_state>& team_access::state_of(const mpi::team& members) {
+  if (!members.state_) throw usage_error("spdag: this mpi::team has been moved from");
+  return members.state_;
+}
+
+const std::shared_ptr<team_state>& team_access::for_collective(const mpi::team& members) {
+  if (members.call_of_ != nullptr)
+    throw usage_error("spdag: a shipped call runs on one rank, so it cannot make a collective call");
+  return state_of(members);
+}
+
+void run_with_mpi_lock(action body) {
+  const mpi_guard guard = lock_mpi();
+  body();
+}
+
+}  // namespace detail
+namespace mpi {
+
+using detail::team_access;
+
+rank_error::rank_error(int rank, const std::string& cause)
+    : std::runtime_error("spdag: rank " + std::to_string(rank) + " failed: " + cause),
+      rank_(rank),
+      cause_offset_(std::string_view(what()).find("failed: ") + 8) {}
+
+rank_error::~rank_error() = default;
+
+team::team(MPI_Comm members) {
+  const detail::mpi_guard guard = detail::lock_mpi();
+  std::shared_ptr<detail::mpi_session> session = detail::mpi_session::join();
+  int is_inter = 0;
+  if (members != MPI_COMM_NULL) MPI_Comm_test_inter(members, &is_inter);
+  if (members == MPI_COMM_NULL || is_inter != 0)
+    throw usage_error("spdag: a team needs an intracommunicator that this rank is in");
+  MPI_Comm own = MPI_COMM_NULL;
+  detail::check_mpi(MPI_Comm_dup(members, &own), "MPI_Comm_dup");
+  detail::scope_guard undo([&] { MPI_Comm_free(&own); });
+  detail::check_launch(own);
+  state_ = std::make_shared<detail::team_state>(std::move(session), own);
+  undo.dismiss();
+}
+
+team::team(std::shared_ptr<detail::team_state> state, detail::finish_state* call_of, std::uint32_t wave) noexcept
+    : state_(std::move(state)), call_of_(call_of), wave_(wave) {}
+
+team::team(team&& other) noexcept = default;
+team& team::operator=(team&& other) noexcept = default;
+team::~team() = default;
+
+int team::rank() const { return team_access::state_of(*this)->rank; }
+
+int team::size() const { return team_access::state_of(*this)->size; }
+
+team team::split(int colour, int key) {
+  const auto check_colour = [colour] {
+    if (colour < 0) throw std::invalid_argument("the colour of a split must not be negative");
+    return std::string();
+  };
+  // MPI's own call blocks, so the ranks first meet where they can go on serving one another.
+  detail::agreement(*this).agree(check_colour, [](std::string_view, std::string_view) { return std::string(); });
+  const detail::mpi_guard guard = detail::lock_mpi();
+  MPI_Comm part = MPI_COMM_NULL;
+  detail::check_mpi(MPI_Comm_split(state_->comm, colour, key, &part), "MPI_Comm_split");
+  return {std::make_shared<detail::team_state>(state_->session, part), nullptr, 0};
+}
+
+}  // namespace mpi
+}  // namespace v1
+}  // namespace spdag

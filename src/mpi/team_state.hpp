@@ -1,0 +1,93 @@
+// One rank's side of a team: its communicator, the collective calls that are under way, its events and its windows.
+#pragma once
+
+#include <list>
+
+#include "mpi/collective.hpp"
+#include "mpi/window.hpp"
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+/// Keeps MPI running, if spdag started it.
+class mpi_session {
+ public:
+  /// Throws usage_error.
+  static std::shared_ptr<mpi_session> join();
+  static bool is_over() noexcept;
+  ~mpi_session();
+
+  bool finalises = false;
+};
+
+/// Collective and blocking. Throws usage_error if the executables differ, and warns of a launcher's binding.
+void check_launch(MPI_Comm comm);
+
+class team_state final : private pollable {
+ public:
+  /// Takes `own`. Needs the MPI lock.
+  team_state(std::shared_ptr<mpi_session> its_session, MPI_Comm own);
+  ~team_state();
+
+  /// Throws std::out_of_range.
+  void check_rank(int other) const;
+
+  /// These take the MPI lock. `open` gives the call any messages that came early.
+  collective* innermost() const;
+  collective_id next_id();
+  void open(collective& call);
+  void close(const collective& call) noexcept;
+
+  // These need the MPI lock.
+  void send(int to, const message_header& header, std::string_view payload);
+  bool is_flushed() const noexcept { return channel_.is_flushed(); }
+
+  const std::shared_ptr<mpi_session> session;
+  MPI_Comm comm;
+  int rank = 0, size = 0;
+  std::map<std::uint64_t, std::size_t> notifications;
+  window_table windows;
+
+ private:
+  bool poll() override;
+  void deliver(int sender, const message_header& header, std::string_view payload);
+  void take_leave(bool is_unwinding);
+
+  channel channel_;
+  collective* innermost_ = nullptr;
+  std::uint64_t outermost_calls_ = 0;
+  std::multimap<collective_id, held_message> early_;
+  const int exceptions_at_start_ = std::uncaught_exceptions();
+};
+
+struct team_access {
+  /// Throws usage_error for a team that has been moved from.
+  static const std::shared_ptr<team_state>& state_of(const mpi::team& members);
+  /// Also throws it for the team of a shipped call.
+  static const std::shared_ptr<team_state>& for_collective(const mpi::team& members);
+
+  static mpi::team view(const mpi::team& members, finish_state& call_of, std::uint32_t wave) noexcept {
+    return {members.state_, &call_of, wave};
+  }
+  static finish_state* finish_of(const mpi::team& members) noexcept { return members.call_of_; }
+  static std::uint32_t wave_of(const mpi::team& members) noexcept { return members.wave_; }
+};
+
+/// A collective call that only reduces.
+struct agreement final : collective {
+  template <class Team>
+  explicit agreement(Team& members) : collective(members) {
+    team.open(*this);
+  }
+
+  ~agreement() override { team.close(*this); }
+
+  void barrier() {
+    agree([] { return std::string(); }, [](std::string_view, std::string_view) { return std::string(); });
+  }
+};
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -1,0 +1,23 @@
+# Each run of mpi_tests starts ranks on this machine, over shared memory or loopback TCP, and runs every test on all of them.
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(mpi_tests ${sources} ranks.cpp)
+set_target_properties(mpi_tests PROPERTIES UNITY_BUILD ${SPDAG_TEST_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(mpi_tests PRIVATE ..)
+target_link_libraries(mpi_tests PRIVATE spdag::mpi GTest::gtest)
+add_executable(mpi_launch launch.cpp)
+target_link_libraries(mpi_launch PRIVATE spdag::mpi)
+foreach(target mpi_tests mpi_launch)
+  target_compile_options(${target} PRIVATE ${SPDAG_TEST_FLAGS})
+  target_compile_definitions(${target} PRIVATE OMPI_SKIP_MPICXX)
+  spdag_enable_warnings(${target})
+endforeach()
+
+foreach(ranks 1 2 4 7)
+  foreach(transport memory tcp)
+    add_test(NAME mpi/${transport}/${ranks}
+      COMMAND ${PROJECT_SOURCE_DIR}/scripts/ranks.sh --${transport} ${ranks} $<TARGET_FILE:mpi_tests> --gtest_brief=1)
+    set_tests_properties(mpi/${transport}/${ranks} PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT} PROCESSORS 2)
+  endforeach()
+endforeach()
+add_test(NAME mpi/launch COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/launch.sh $<TARGET_FILE:mpi_launch>)
+set_tests_properties(mpi/launch PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT})
