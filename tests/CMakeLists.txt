@@ -51,6 +51,9 @@ foreach(source IN LISTS test_sources)
   target_sources(${target} PRIVATE ${source})
 endforeach()
 
+# These use <spdag/coro.hpp>.
+set_target_properties(continuations_tests random_tests PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)
+
 # The rest do not exercise the runtime in any way that a sanitizer or another processor could add to.
 if(SPDAG_SANITIZE OR CMAKE_CROSSCOMPILING)
   return()

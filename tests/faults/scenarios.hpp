@@ -221,6 +221,25 @@ inline void failing_task(int count, const indexed_task& visit) {
   if (support::failure_of([&] { through::dag(count, fail_once); }) == 3) through::fork_join(count, visit);
 }
 
+inline void spawn_visits(spdag::work_first::strand& own, int count, const indexed_task& visit) {
+  if (count == 0) return;
+  spdag::work_first::frame frame(own);
+  frame.spawn([&, held = counted()](spdag::work_first::strand& child) { spawn_visits(child, count - 2, visit); });
+  frame.spawn([last = one_visit(count - 1, visit)](spdag::work_first::strand&) { last(); });
+  visit(count - 2);
+  frame.sync();
+}
+
+/// The second half is recorded.
+inline void work_first(int count, const indexed_task& visit) {
+  const auto half_from = [&](int first) {
+    const indexed_task shifted = [&](int i) { visit(first + i); };
+    spdag::work_first::run([&](spdag::work_first::strand& root) { spawn_visits(root, count / 2, shifted); });
+  };
+  half_from(0);
+  spdag::record([&] { half_from(count / 2); });
+}
+
 inline void isolate(int count, const indexed_task& visit) { spdag::isolate(job_of(count, visit)); }
 
 inline void inner_scheduler(int count, const indexed_task& visit) { spdag::scheduler(2).run(job_of(count, visit)); }
@@ -269,6 +288,7 @@ inline std::vector<scenario> scenarios() {
       {"semaphore", uses::semaphore},
       {"cancellable", uses::cancellable},
       {"failing_task", uses::failing_task},
+      {"work_first", uses::work_first},
       {"isolate", uses::isolate},
       {"inner_scheduler", uses::inner_scheduler},
   };

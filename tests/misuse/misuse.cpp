@@ -3,6 +3,41 @@
 #include <memory>
 #include <spdag/spdag.hpp>
 
+#if defined(__cpp_impl_coroutine) || defined(CORO_BEFORE_CXX20)
+#include <spdag/coro.hpp>
+
+namespace coro = spdag::coro;
+
+coro::task<int> twice(const int& n) { co_return 2 * n; }
+
+coro::task<> misuse(int n) {
+#if defined(TASK_OF_REFERENCE)
+  static_cast<void>(sizeof(coro::task<int&>));
+#elif defined(FORK_OF_TEMPORARY_CAPTURES)
+  co_await coro::fork(n, [n]() -> coro::task<int> { co_return n; });
+#elif defined(FORK_WITH_TEMPORARY_ARGUMENT)
+  co_await coro::fork(n, twice, n + 1);
+#elif defined(FORK_WITH_CONVERTED_ARGUMENT)
+  const short narrow = 1;
+  co_await coro::fork(n, twice, narrow);
+#elif defined(FORK_WITHOUT_VARIABLE)
+  co_await coro::fork(twice, n);
+#elif defined(FORK_INTO_WRONG_VARIABLE)
+  std::unique_ptr<int> owner;
+  co_await coro::fork(owner, twice, n);
+#elif defined(CALL_OF_VOID_INTO_VARIABLE)
+  co_await coro::call(n, misuse, 1);
+#elif defined(STORED_FORK)
+  auto request = coro::fork(misuse, n + 1);
+  co_await request;
+#elif defined(MOVED_FORK)
+  auto request = coro::fork(misuse, n + 1);
+  co_await std::move(request);
+#endif
+  co_await coro::join();
+}
+#endif
+
 int main() {
 #if defined(LONE_BRANCH)
   spdag::fork_join([] {});
@@ -32,6 +67,10 @@ int main() {
   spdag::parallel_sort(bits.begin(), bits.end());
 #elif defined(NODE_WITH_RESULT)
   spdag::graph().add([] { return 1; });
+#elif defined(SPAWN_WITHOUT_STRAND)
+  spdag::work_first::run([](auto& root) { spdag::work_first::frame(root).spawn([] {}); });
+#elif defined(SPAWN_WITH_RESULT)
+  spdag::work_first::run([](auto& root) { spdag::work_first::frame(root).spawn([](auto&) { return 1; }); });
 #elif defined(MOVE_ONLY_FUNCTOR)
   spdag::execute_tasks([owned = std::make_unique<int>()](auto&, int) {}, 0);
 #endif

@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "random/continuation_steps.hpp"
 #include "random/errands.hpp"
 #include "random/future_steps.hpp"
 #include "random/isolation_check.hpp"
@@ -35,7 +36,7 @@ class parallel_run {
 
   /// Throws support::failure if the program fails.
   value operator()() {
-    const job_body whole = [this] { return parcel{evaluate(program_.root(), {})}; };
+    const job_body whole = [this] { return parcel{evaluate_root()}; };
     return (program_.root().variant % 7 < 2 ? scheduler_.submit(whole).get() : scheduler_.run(whole)).content;
   }
 
@@ -77,6 +78,19 @@ class parallel_run {
     return made;
   }
 
+  /// One program in four is recorded.
+  value evaluate_root() {
+    value result;
+    const auto whole = [&] { result = evaluate(program_.root(), {}); };
+    if (program_.root().variant / 256 % 4 == 0) {
+      const spdag::profile found = spdag::record(whole);
+      EXPECT_LE(found.span().count(), found.work().count());
+    } else {
+      whole();
+    }
+    return result;
+  }
+
   value evaluate(const step& self, context around) {
     note_start(self);
     const isolation_check check(around.isolate);
@@ -111,8 +125,19 @@ class parallel_run {
         return spdag::parallel_reduce(
             0, self.children.size(), value(), [&](std::size_t i) { return evaluate(self.children[i], around); },
             std::multiplies<>());
+      case kind::fold:
+        return spdag::parallel_fold(
+            0, self.children.size(), [] { return value(); },
+            [&](value& total, std::size_t i) { total = total * evaluate(self.children[i], around); },
+            [](value& total, value&& more) { total = total * more; });
       case kind::pool:
         return pool(self, around);
+      case kind::graph:
+        return graph(self, around);
+      case kind::work_first:
+        return through_work_first(tasks_of(self, around), self.variant);
+      case kind::coro:
+        return through_coro(tasks_of(self, around), self.variant);
       case kind::spawn:
       case kind::chain:
       case kind::moved: {
@@ -293,6 +318,31 @@ class parallel_run {
     };
     const auto order = self.variant % 2 == 0 ? spdag::task_order::newest_first : spdag::task_order::oldest_first;
     return value::of(spdag::execute_tasks(self.variant / 2 % 4, visit, std::size_t{0}, order));
+  }
+
+  /// The bits of the variant choose which earlier nodes each node follows.
+  value graph(const step& self, context around) {
+    values parts(self.children.size());
+    std::vector<int> ended(parts.size());
+    const auto follows = [&](std::size_t later, std::size_t earlier) {
+      return (self.variant >> (3 * later + earlier) % 15) % 4 == 0;
+    };
+    spdag::graph whole;
+    std::vector<spdag::graph::node> nodes;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      nodes.push_back(whole.add([&, i, held = support::counted()] {
+        for (std::size_t j = 0; j < i; ++j) {
+          EXPECT_TRUE(!follows(i, j) || ended[j] == 1) << "a node overtook another in step " << self.id;
+        }
+        parts[i] = evaluate(self.children[i], around);
+        ended[i] = 1;
+      }));
+      for (std::size_t j = 0; j < i; ++j) {
+        if (follows(i, j)) nodes[i].succeed(nodes[j]);
+      }
+    }
+    whole.run();
+    return product(parts);
   }
 
   static spdag::dag::incounter_policy policy_of(const step& self) {

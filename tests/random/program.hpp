@@ -29,7 +29,11 @@ enum class kind {
   stepped_loop,
   blocks,
   reduce,
+  fold,
   pool,
+  graph,
+  work_first,
+  coro,
   spawn,
   chain,
   moved,  ///< A spawn whose vertex is first handed to another thread or job.
@@ -71,7 +75,7 @@ struct kind_traits {
   job_rule job = job_rule::keeps;
 };
 
-inline constexpr std::array<kind_traits, 30> kinds{{
+inline constexpr std::array<kind_traits, 34> kinds{{
     {kind::leaf, "leaf", forks, 200, 0, finish_rule::keeps},
     {kind::sequence, "sequence", forks, 4, 4, finish_rule::keeps},
     {kind::fork_join, "fork_join", forks, 10, 4, finish_rule::keeps},
@@ -81,7 +85,11 @@ inline constexpr std::array<kind_traits, 30> kinds{{
     {kind::stepped_loop, "stepped_loop", forks, 2, 10, finish_rule::keeps},
     {kind::blocks, "blocks", forks, 2, 30, finish_rule::keeps},
     {kind::reduce, "reduce", forks, 4, 30, finish_rule::keeps},
+    {kind::fold, "fold", forks, 2, 30, finish_rule::keeps},
     {kind::pool, "pool", forks, 4, 20, finish_rule::keeps},
+    {kind::graph, "graph", forks, 3, 12, finish_rule::keeps},
+    {kind::work_first, "work_first", forks, 6, 10, finish_rule::keeps},
+    {kind::coro, "coro", forks, 6, 10, finish_rule::keeps},
     {kind::spawn, "spawn", forks, 6, 6, finish_rule::hides},
     {kind::chain, "chain", forks, 4, 4, finish_rule::hides},
     {kind::moved, "moved", waits, 1, 4, finish_rule::hides},
