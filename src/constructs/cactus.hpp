@@ -30,7 +30,9 @@ struct suspension {
       : exceptions(self.exceptions()), timed(self.recorded()), label(self.observed().label) {}
 
   execution_context& adopt(worker& self) noexcept {
-    self.exceptions() = exceptions;
+    self.exceptions().caught = exceptions.caught;
+    // Needs no pair, but a thief may be reading it: the deque can hold entries of the host's callers.
+    __atomic_store_n(&self.exceptions().uncaught, exceptions.uncaught, __ATOMIC_RELAXED);
     self.observed().set_running(timed);
     self.take_label(label);
     if (timed != nullptr) self.limit = worker::raised;
