@@ -9,19 +9,20 @@ set(SPDAG_TEST_TIMEOUT 120 CACHE STRING "Seconds that one test may take")
 set(SPDAG_TEST_FLAGS -O1 CACHE STRING "Compiler flags for the tests, after those of the build type")
 option(SPDAG_TEST_UNITY "Compile each directory of tests as one translation unit" ON)
 
-# A shared library hides its internal symbols, so the tests then link its objects instead.
-add_library(spdag_test_base INTERFACE)
+set(SPDAG_TEST_ONLY "" CACHE STRING "If set, the only directories of tests to build")
+
+# A shared library hides its internal symbols, which many tests use, so those link its objects instead.
+set(library_with_internals spdag::spdag)
 if(BUILD_SHARED_LIBS)
-  add_library(spdag_unhidden STATIC $<TARGET_OBJECTS:spdag>)
+  add_library(spdag_unhidden STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:spdag>)
   set_target_properties(spdag_unhidden PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(spdag_unhidden PUBLIC ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(spdag_unhidden PUBLIC $<TARGET_PROPERTY:spdag,LINK_LIBRARIES>)
   target_compile_definitions(spdag_unhidden PUBLIC $<TARGET_PROPERTY:spdag,INTERFACE_COMPILE_DEFINITIONS>)
   spdag_enable_sanitizers(spdag_unhidden)
-  target_link_libraries(spdag_test_base INTERFACE spdag_unhidden)
-else()
-  target_link_libraries(spdag_test_base INTERFACE spdag::spdag)
+  set(library_with_internals spdag_unhidden)
 endif()
+add_library(spdag_test_base INTERFACE)
 target_include_directories(spdag_test_base INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(spdag_test_base INTERFACE Boost::headers GTest::gtest_main nlohmann_json::nlohmann_json Threads::Threads)
 
@@ -33,10 +34,14 @@ foreach(source IN LISTS test_sources)
   if(directory STREQUAL "")
     set(directory spdag)
   endif()
+  if(SPDAG_TEST_ONLY AND NOT directory IN_LIST SPDAG_TEST_ONLY)
+    continue()
+  endif()
   string(MAKE_C_IDENTIFIER ${directory}_tests target)
   if(NOT TARGET ${target})
     add_executable(${target})
-    target_link_libraries(${target} PRIVATE spdag_test_base)
+    target_link_libraries(${target} PRIVATE spdag_test_base
+      $<IF:$<STREQUAL:${directory},continuations>,spdag::spdag,${library_with_internals}>)
     spdag_enable_warnings(${target})
     # Compiling dominates the time that the tests take, and CI does it six times.
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${SPDAG_TEST_UNITY} UNITY_BUILD_BATCH_SIZE 0)
@@ -55,7 +60,7 @@ endforeach()
 set_target_properties(continuations_tests random_tests PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)
 
 # The rest do not exercise the runtime in any way that a sanitizer or another processor could add to.
-if(SPDAG_SANITIZE OR CMAKE_CROSSCOMPILING)
+if(SPDAG_SANITIZE OR CMAKE_CROSSCOMPILING OR SPDAG_TEST_ONLY)
   return()
 endif()
 

@@ -89,7 +89,8 @@ SPDAG_INLINE child_request<IsFork, Slot, F, Args...> request_child(Slot* slot, F
 namespace coro {
 
 /// `co_await fork(result, f, args...)` runs `f(args...)` at once, and lets the rest of the caller be stolen. `result`
-/// is assigned by the next join, which also rethrows a failure. After one, forks are skipped until that join.
+/// is assigned by the next join, which also rethrows a failure. After one, forks are skipped until that join. `result`
+/// must last until that join, also if an exception is caught on the way.
 template <class Slot, class F, class... Args>
   requires detail::makes_task<F, Args...>
 SPDAG_INLINE auto fork(Slot& result, F&& f, Args&&... args) {
@@ -118,7 +119,7 @@ SPDAG_INLINE auto call(F&& f, Args&&... args) {
 }
 
 /// `co_await join()` waits for the task's forks so far, and rethrows one of their exceptions. A task that ends without
-/// it still waits, but its locals are gone by then.
+/// it still waits, but its locals are gone by then, and its forks' results may be dropped.
 inline detail::join_request join() noexcept { return {}; }
 
 /// `co_await scratch<T>(count)` gives a std::span of value-initialised T, on the stack that holds the frames. It lasts
@@ -129,10 +130,11 @@ detail::scratch_request<T> scratch(std::size_t count) noexcept {
 }
 
 /// The calling thread's number, below worker_count(). That of the job's caller is 0.
+/// While other jobs are submitted, their extra threads repeat these numbers, so keep scratch in a per_thread.
 inline unsigned worker_index() { return detail::coroutine_worker_index(); }
 
 /// `co_await resume_on(index)` goes on on that worker once it is idle, and stays there until the next co_await. Throws
-/// std::invalid_argument if there is no such worker.
+/// std::invalid_argument if there is no such worker, and usage_error for a move inside `isolate`.
 inline detail::move_request resume_on(unsigned index) noexcept { return {index}; }
 
 /// Runs `f(args...)`, and returns its result on the calling thread. One worker runs everything in serial order.

@@ -30,6 +30,10 @@ struct future_access {
   static future<T> make(future_state<T>* state) noexcept {
     return future<T>(state);
   }
+  template <class T>
+  static future_core* state_if_any(const future<T>& source) noexcept {
+    return source.state_.get();
+  }
   /// Throws std::future_error if the future has no state.
   template <class T>
   static future_state<T>& state(const future<T>& source) {

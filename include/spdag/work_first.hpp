@@ -35,7 +35,6 @@ struct frame_state : loose_task {
   failure errors;
   gate* paths = nullptr;  ///< Under a recording, from a spawn to the next sync.
   suspension* waiting;
-  unsigned exceptions_at_spawn;
 };
 
 /// Takes the callable, pushes `parent`, sets `has_pushed`, and calls the callable.
@@ -68,7 +67,7 @@ class frame {
  public:
   explicit frame(strand& owner) noexcept : state_(owner) {}
 
-  /// Waits as sync does, and throws as it does unless an exception is leaving the scope already.
+  /// Waits as sync does, and throws as it does unless an exception is in flight.
   SPDAG_INLINE ~frame() noexcept(false) {
     if (SPDAG_UNLIKELY(!state_.is_settled())) detail::sync_frame(state_, true);
   }

@@ -27,9 +27,17 @@ struct errand : loose_task {
 
   explicit errand(coro_frame& its_frame) noexcept : loose_task(its_type), frame(its_frame) {}
 
+  void send(worker& sender) noexcept {
+    ticket = sender.finish->hold(sender);
+    below = nullptr;
+    mailed = {sender.finish->shared.get().context, sender.finish};
+    destination->mail(*this, mailed);
+  }
+
   coro_frame& frame;
   frame_stack frames;
   future_core* awaited = nullptr;
+  worker* destination = nullptr;
   stake mailed;
 };
 
@@ -56,6 +64,7 @@ class host : public coro_host {
   ~host() {
     frames.release();
     self_.coroutines = outer_;
+    self_.take_label(label_);
   }
 
   void run_root(function_ref<coro_frame&()> make_root) {
@@ -236,8 +245,10 @@ class host : public coro_host {
   }
 
   coro_frame* await_future(coro_frame& frame) {
+    if (awaited == nullptr) throw std::future_error(std::future_errc::no_state);
     future_core& source = *awaited;
     if (source.is_ready()) return after_future(frame, source);
+    core::call_stand_ins(*self_.context().its_job);
     auto waiting = std::make_unique<errand>(frame);
     auto* listener = new future_listener;
     future_core::ptr owner(listener);
@@ -260,31 +271,33 @@ class host : public coro_host {
   coro_frame* move(coro_frame& frame) {
     worker& destination = self_.scheduler().worker_for(*self_.context().its_job, target);
     if (&destination == &self_) return &frame;
+    if (self_.context().its_job->isolated) {
+      throw usage_error(
+          "spdag: coro::resume_on cannot change workers inside isolate, since two isolates could wait for each other");
+    }
     auto* sent = new errand(frame);
     sent->frames = std::exchange(frames, {});
-    sent->ticket = scope_.hold(self_);
-    sent->below = nullptr;
-    sent->mailed = {scope_.shared.get().context, &scope_};
-    destination.mail(*sent, sent->mailed);
+    sent->destination = &destination;
+    sent->send(self_);
     return nullptr;
   }
 
   worker& self_;
   coro_scope& scope_;
   coro_host* outer_;
+  label_id label_ = self_.observed().label;
 };
 
 void errand::run(task& erased, bool /*execute*/) {
-  const std::unique_ptr<errand> self(&static_cast<errand&>(erased));
+  std::unique_ptr<errand> self(&static_cast<errand&>(erased));
+  // On its way to being run it lies on a deque, where a thief may get it.
+  if (self->destination != nullptr && self->destination != &worker::here()) return self.release()->send(worker::here());
   host(worker::here()).run_errand(*self);
 }
 
 }  // namespace
 
-void coro_host::note_unmade_child() noexcept {
-  expects_frame = 0;
-  child_error = std::current_exception();
-}
+void coro_host::note_unmade_child() noexcept { child_error = std::current_exception(); }
 
 void coro_host::throw_stray_task() {
   throw usage_error("spdag: a coro::task can be made only by coro::run, or by an awaited coro::fork or coro::call");

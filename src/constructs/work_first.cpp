@@ -86,7 +86,6 @@ template <bool IsRecorded>
 SPDAG_INLINE void launch_child(worker& self, frame_state& parent, child_body body, void* callable) noexcept {
   suspension saved(self);
   parent.waiting = &saved;
-  parent.exceptions_at_spawn = saved.exceptions.uncaught;
   self.exceptions().caught = nullptr;
   stack& own = strand_host::of(self).take_stack();
   own.call_lightly(saved.at, [&parent, &own, body, callable]() -> execution_context& {
@@ -139,8 +138,7 @@ void sync_frame(frame_state& parent, bool is_leaving) {
   require_own_stack(parent);
   await_children(parent);
   const std::exception_ptr error = parent.errors.take_and_reset();
-  if (error && !(is_leaving && worker::here().exceptions_in_flight() > parent.exceptions_at_spawn))
-    std::rethrow_exception(error);
+  if (error && !(is_leaving && worker::here().exceptions_in_flight() > 0)) std::rethrow_exception(error);
 }
 
 void resume_frame(task& stolen, bool /*execute*/) {

@@ -118,9 +118,9 @@ class search {
   }
 
   taken_task find_task() noexcept {
-    if (self_.mailbox_.size() != 0 && has_mail()) {
+    if (self_.mailbox_.size() != 0) {
       const std::lock_guard guard(self_.lock_);
-      return self_.mailbox_.take(public_list::end::oldest, bound_);
+      if (const taken_task mailed = self_.mailbox_.take(public_list::end::oldest, bound_)) return mailed;
     }
     if (const taken_task own = take_from(self_, public_list::end::newest)) return own;
     if (const taken_task submitted = bound_ == nullptr ? core_.inbox.take() : taken_task{}) return submitted;

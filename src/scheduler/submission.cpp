@@ -25,6 +25,13 @@ const job* outermost_on(const core& target, const job* innermost) noexcept {
   return found;
 }
 
+/// The seat of the thread that entered this scheduler for `asking`, or null for a submitted job.
+worker* caller_of(const job& asking) noexcept {
+  const job* entry = &asking;
+  while (entry->parent != nullptr && entry->parent->runs_on == asking.runs_on) entry = entry->parent;
+  return entry->caller;
+}
+
 const job* current_job() noexcept {
   const worker* self = worker::current();
   return self != nullptr ? self->context().its_job : nullptr;
@@ -78,7 +85,7 @@ void core::dispose(core* doomed) noexcept {
 }
 
 worker& core::worker_for(const job& asking, unsigned index) {
-  if (worker* caller = outermost_on(*this, &asking)->caller; index == 0 && caller != nullptr) return *caller;
+  if (worker* caller = caller_of(asking); index == 0 && caller != nullptr) return *caller;
   const std::size_t thread = (index + std::size_t{settings.workers} - 1) % settings.workers;
   const std::lock_guard guard(threads_lock_);
   if (index < settings.workers && thread < threads_.size()) return *threads_[thread]->seat;
@@ -86,7 +93,7 @@ worker& core::worker_for(const job& asking, unsigned index) {
 }
 
 unsigned core::index_of(const job& asking, const worker& seat) const noexcept {
-  return &seat == outermost_on(*this, &asking)->caller ? 0 : (seat.thread_index + 1) % settings.workers;
+  return &seat == caller_of(asking) ? 0 : (seat.thread_index + 1) % settings.workers;
 }
 
 core::job_pass::job_pass(core& target) noexcept : core_(target) { ++core_.passes_; }

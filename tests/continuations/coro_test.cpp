@@ -257,6 +257,31 @@ TEST_P(coroutines, resume_on_reaches_each_worker_of_a_submitted_job) {
   support::submit_to(scheduler(), job).get();
 }
 
+TEST_P(coroutines, resume_on_finds_the_caller_through_another_scheduler_and_is_refused_in_an_isolate) {
+  spdag::scheduler other(1);
+  const action last = [&] { coro::run(tour, workers()); };
+  scheduler().run([&] { other.run([&] { scheduler().run(last); }); });
+  if (workers() == 1) return;
+  EXPECT_THROW(scheduler().run([&] { spdag::isolate(last); }), spdag::usage_error);
+}
+
+coro::task<> holding(counted /*held*/) { co_return; }
+
+coro::task<> abandoning() {
+  [[maybe_unused]] const coro::task<> made = holding(counted());
+  throw failure{6};
+}
+
+coro::task<> fork_abandoning() {
+  co_await coro::fork(abandoning);
+  co_await coro::join();
+}
+
+SPDAG_TEST(coroutines, destroy_a_task_whose_maker_throws) {
+  EXPECT_EQ(failure_of([] { coro::run(abandoning); }), 6);
+  EXPECT_EQ(failure_of([] { coro::run(fork_abandoning); }), 6);
+}
+
 coro::task<int> await_value(spdag::future<int> source) { co_return co_await source; }
 
 /// With one worker, the child is sure to be waiting when `settle` is called.
@@ -268,7 +293,15 @@ coro::task<int> await_then(spdag::future<int> source, const action& settle) {
   co_return result;
 }
 
+TEST_P(lone_coroutines, await_a_job_from_a_run_that_has_borrowed_the_only_thread) {
+  const auto nested = [&] {
+    return scheduler().run([] { return coro::run(await_value, support::submit_int([] { return 4; })); });
+  };
+  EXPECT_EQ(scheduler().submit(nested).get(), 4);
+}
+
 SPDAG_TEST(coroutines, await_futures_that_are_ready_failed_or_cancelled) {
+  EXPECT_THROW(coro::run(await_value, spdag::future<int>()), std::future_error);
   EXPECT_EQ(coro::run(await_value, support::ready_future(1)), 1);
   EXPECT_EQ(failure_of([] { coro::run(await_value, support::failed_future(2)); }), 2);
   spdag::promise<int> never;

@@ -66,6 +66,7 @@ struct coro_frame : loose_task {
 struct coro_host {
   enum class request : unsigned char { none, start, join, end, await_future, move };
 
+  static void* expected() noexcept { return reinterpret_cast<void*>(1); }
   SPDAG_INLINE static coro_host& current() noexcept { return *this_worker().coroutines; }
 
   void ask(request what, coro_frame& asker) noexcept {
@@ -79,7 +80,8 @@ struct coro_host {
 
   frame_stack frames;
   coro_frame* next = nullptr;
-  unsigned expects_frame = 0;  ///< Whether fork, call or run is making a task now.
+  /// `expected` while fork, call or run is making a task, and then that task's frame.
+  void* newest = nullptr;
 
   request pending = request::none;
   coro_frame* subject;

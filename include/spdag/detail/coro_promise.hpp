@@ -19,8 +19,19 @@ namespace detail {
 struct task_access {
   template <class F, class... Args>
   SPDAG_INLINE static auto& make(coro_host& host, F&& f, Args&&... args) {
-    host.expects_frame = 1;
-    return *std::invoke(std::forward<F>(f), std::forward<Args>(args)...).promise_;
+    host.newest = coro_host::expected();
+    try {
+      return *std::invoke(std::forward<F>(f), std::forward<Args>(args)...).promise_;
+    } catch (...) {
+      discard_newest(host);
+      throw;
+    }
+  }
+
+  /// A plain function may make a task and then throw.
+  SPDAG_COLD static void discard_newest(coro_host& host) noexcept {
+    void* frame = std::exchange(host.newest, nullptr);
+    if (host.frames.holds(frame)) std::coroutine_handle<>::from_address(frame).destroy();
   }
 };
 
@@ -178,8 +189,8 @@ class coro_promise : public promise_result<T> {
 
   SPDAG_INLINE static void* operator new(std::size_t size) {
     coro_host* host = this_worker().coroutines;
-    if (SPDAG_UNLIKELY(host == nullptr || std::exchange(host->expects_frame, 0) == 0)) coro_host::throw_stray_task();
-    return host->frames.push(size);
+    if (SPDAG_UNLIKELY(host == nullptr || host->newest != coro_host::expected())) coro_host::throw_stray_task();
+    return host->newest = host->frames.push(size);
   }
   SPDAG_INLINE static void operator delete(void* frame) noexcept { coro_host::current().frames.pop(frame); }
 
@@ -229,11 +240,11 @@ class coro_promise : public promise_result<T> {
     return {{*this}, request.count};
   }
   template <class U>
-  future_awaiter<U> await_transform(future<U>& source) {
-    return {{*this}, source, &future_access::state(source)};
+  future_awaiter<U> await_transform(future<U>& source) noexcept {
+    return {{*this}, source, future_access::state_if_any(source)};
   }
   template <class U>
-  future_awaiter<U> await_transform(future<U>&& source) {
+  future_awaiter<U> await_transform(future<U>&& source) noexcept {
     return await_transform(source);
   }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <spdag/detail/config.hpp>
 #include <utility>
 
@@ -30,6 +31,8 @@ class frame_stack {
     if (SPDAG_UNLIKELY(top_ == base_)) retreat();
   }
 
+  /// For an address that the last push gave: whether it has not been popped.
+  bool holds(const void* pushed) const noexcept { return !std::less<>()(pushed, base_) && std::less<>()(pushed, top_); }
   bool is_empty() const noexcept { return top_ == base_; }
   /// Frees an empty stack's memory.
   void release() noexcept;

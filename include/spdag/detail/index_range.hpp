@@ -45,7 +45,7 @@ class index_range {
   }
 
   extent length() const noexcept { return length_; }
-  index operator[](extent position) const noexcept { return static_cast<index>(first_ + position * step_); }
+  index operator[](extent position) const noexcept { return advance(static_cast<index>(first_), position * step_); }
 
   /// A plain loop over positions [lo, hi) of a range with step one.
   template <class Body>
