@@ -8,6 +8,8 @@ namespace detail {
 namespace {
 
 constexpr std::size_t parcel_size = 64 << 10;
+// While no more than this is held back, it is worth asking MPI whether the way is free.
+constexpr std::size_t few_bytes = 256;
 // A poll takes no more than this many, so that a stream of them cannot keep tasks from running.
 constexpr int parcels_in_a_poll = 256;
 
@@ -21,6 +23,7 @@ void channel::send(int rank, const message_header& header, std::string_view payl
       .append(reinterpret_cast<const char*>(&size), sizeof size)
       .append(payload);
   const bool can_wait = header.kind == message_kind::call && header.type != 0;
+  if (can_wait && way.waiting.size() < few_bytes) retire(way);
   if (!can_wait || way.in_flight.empty() || way.waiting.size() >= parcel_size) dispatch(rank, way);
 }
 
@@ -32,29 +35,43 @@ void channel::dispatch(int rank, route& way) {
             "MPI_Issend");
 }
 
+bool channel::is_done(parcel& moving) {
+  int done = 0;
+  check_mpi(MPI_Test(&moving.request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  return done != 0;
+}
+
 bool channel::retire(route& way) {
   const std::size_t before = way.in_flight.size();
-  for (int done = 1; done != 0 && !way.in_flight.empty();) {
-    check_mpi(MPI_Test(&way.in_flight.front().request, &done, MPI_STATUS_IGNORE), "MPI_Test");
-    if (done != 0) way.in_flight.pop_front();
-  }
+  while (!way.in_flight.empty() && is_done(way.in_flight.front())) way.in_flight.pop_front();
   return way.in_flight.size() != before;
+}
+
+// A probe sees only the start of a large message, and the rest comes when its sender next polls.
+void channel::start_receives() {
+  for (int taken = 0; taken < parcels_in_a_poll; ++taken) {
+    int found = 0, size = 0;
+    MPI_Status status;
+    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, 0, comm_, &found, &status), "MPI_Iprobe");
+    if (found == 0) return;
+    MPI_Get_count(&status, MPI_BYTE, &size);
+    parcel& next = arriving_[status.MPI_SOURCE].emplace_back(parcel{std::string(static_cast<std::size_t>(size), '\0')});
+    check_mpi(MPI_Irecv(next.bytes.data(), size, MPI_BYTE, status.MPI_SOURCE, 0, comm_, &next.request), "MPI_Irecv");
+  }
 }
 
 bool channel::poll(receiver deliver) {
   bool has_moved = false;
-  for (int taken = 0; taken < parcels_in_a_poll; ++taken, has_moved = true) {
-    int found = 0, size = 0;
-    MPI_Status status;
-    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, 0, comm_, &found, &status), "MPI_Iprobe");
-    if (found == 0) break;
-    MPI_Get_count(&status, MPI_BYTE, &size);
-    std::string bytes(static_cast<std::size_t>(size), '\0');
-    check_mpi(MPI_Recv(bytes.data(), size, MPI_BYTE, status.MPI_SOURCE, 0, comm_, MPI_STATUS_IGNORE), "MPI_Recv");
-    for (mpi::decoder in(bytes); in.remaining() != 0;) {
-      const auto header = in.get<message_header>();
-      deliver(status.MPI_SOURCE, header, in.get_bytes(in.get<std::uint64_t>()));
+  start_receives();
+  for (auto entry = arriving_.begin(); entry != arriving_.end();) {
+    auto& [sender, parcels] = *entry;
+    for (; !parcels.empty() && is_done(parcels.front()); parcels.pop_front(), has_moved = true) {
+      for (mpi::decoder in(parcels.front().bytes); in.remaining() != 0;) {
+        const auto header = in.get<message_header>();
+        deliver(sender, header, in.get_bytes(in.get<std::uint64_t>()));
+      }
     }
+    entry = parcels.empty() ? arriving_.erase(entry) : std::next(entry);
   }
   for (auto entry = routes_.begin(); entry != routes_.end();) {
     auto& [rank, way] = *entry;

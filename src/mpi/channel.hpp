@@ -20,6 +20,7 @@ enum class message_kind : std::uint32_t {
   hunger,     ///< The sender has no tasks.
   failure,    ///< Something has thrown.
   desertion,  ///< A body has thrown, so its rank will not join the collective calls that it would have made.
+  departure,  ///< An exception is destroying the sender's team.
   tree,       ///< A step of a reduction.
   notify,
 };
@@ -63,11 +64,14 @@ class channel {
     std::string waiting;
   };
 
+  void start_receives();
+  static bool is_done(parcel& moving);
   static bool retire(route& way);
   void dispatch(int rank, route& way);
 
   MPI_Comm comm_;
   std::map<int, route> routes_;
+  std::map<int, std::deque<parcel>> arriving_;
 };
 
 }  // namespace detail

@@ -10,7 +10,8 @@ inline namespace v1 {
 namespace detail {
 namespace {
 
-// The first byte of a window is what try_complete reads. The elements start after it, at their alignment on every rank.
+// The first byte of a window is what window::is_complete reads. The elements start after it, at their alignment on
+// every rank.
 constexpr std::size_t margin = 64;
 constexpr std::size_t largest_transfer = std::size_t{1} << 30;
 
@@ -32,8 +33,7 @@ template <class Start>
 void transfer(window& through, std::size_t bytes, const char* function, Start start) {
   through.retire();
   for (std::size_t done = 0; done < bytes; done += largest_transfer) {
-    check_mpi(start(done, static_cast<int>(std::min(largest_transfer, bytes - done)),
-                    &through.transfers.emplace_back(MPI_REQUEST_NULL)),
+    check_mpi(start(done, static_cast<int>(std::min(largest_transfer, bytes - done)), through.begin_transfer()),
               function);
   }
 }
@@ -61,14 +61,14 @@ coarray_base::coarray_base(const mpi::team& members, std::size_t count, std::siz
       static_cast<unsigned char>(margin + (0 - reinterpret_cast<std::uintptr_t>(window_->base)) % margin);
   local_ = window_->base + padding;
   std::memset(window_->base, 0, padding + bytes);
-  team_->windows.synchronise();
+  window_table::synchronise_all();
   window_->starts.resize(static_cast<std::size_t>(team_->size));
   check_mpi(MPI_Allgather(&padding, 1, MPI_BYTE, window_->starts.data(), 1, MPI_BYTE, team_->comm), "MPI_Allgather");
 }
 
 coarray_base::~coarray_base() {
   try {
-    poll_until([this] { return over_if(mpi_session::is_over() || window_->try_complete()); });
+    poll_until([this] { return over_if(mpi_session::is_over() || window_->is_complete(window::latest)); });
   } catch (const std::exception&) {  // MPI has failed, and the team's next call will say so.
   }
   const mpi_guard guard = lock_mpi();
@@ -91,8 +91,9 @@ void coarray_base::put(int rank, std::size_t offset, const void* source, std::si
     return MPI_Rput(static_cast<const char*>(source) + done, length, MPI_BYTE, rank, at + static_cast<MPI_Aint>(done),
                     length, MPI_BYTE, window_->handle, request);
   });
+  const transfer_number own = window::latest;
   guard.unlock();
-  if (waits) poll_until([this] { return over_if(window_->try_complete()); });
+  if (waits) poll_until([&] { return over_if(window_->is_complete(own)); });
 }
 
 void coarray_base::get(int rank, std::size_t offset, void* destination, std::size_t count, bool waits) {
@@ -126,7 +127,11 @@ event::~event() {
 
 void event::notify(int rank) {
   team_->check_rank(rank);
-  detail::poll_until([this] { return detail::over_if(team_->windows.try_complete()); });
+  std::optional<detail::transfer_number> last;
+  detail::poll_until([&] {
+    if (!last) last = detail::window::latest;
+    return detail::over_if(detail::window_table::are_all_complete(*last));
+  });
   const detail::mpi_guard guard = detail::lock_mpi();
   team_->send(rank, {detail::message_kind::notify, 0, {0, id_}, 0}, {});
 }
@@ -135,10 +140,11 @@ void event::wait(std::size_t count) {
   detail::poll_until([&] {
     if (std::size_t& held = team_->notifications[id_]; held >= count) {
       held -= count;
-      team_->windows.synchronise();
+      detail::window_table::synchronise_all();
       return detail::wait_state::over;
     }
     if (const detail::collective* enclosing = team_->innermost()) enclosing->throw_if_failed();
+    team_->throw_if_departed(UINT64_MAX - 1);
     return detail::wait_state::idle;
   });
 }

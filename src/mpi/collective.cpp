@@ -33,9 +33,11 @@ std::string fault::encode() const {
   return bytes;
 }
 
-collective::collective(const mpi::team& members) : collective(*team_access::for_collective(members)) {}
+collective::collective(const mpi::team& members)
+    : collective(*team_access::for_collective(members), team_access::for_collective(members)->next_id()) {}
 
-collective::collective(team_state& its_team) : team(its_team), outer(its_team.innermost()), id(its_team.next_id()) {}
+collective::collective(team_state& its_team, collective_id name)
+    : team(its_team), outer(its_team.innermost()), id(name) {}
 
 void collective::receive(held_message message) { steps_.push_back(std::move(message)); }
 
@@ -47,6 +49,7 @@ void collective::throw_if_failed() const {
 
 void collective::throw_if_deserted() const {
   if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("spdag: the other ranks did not answer");
+  team.throw_if_departed(id.outermost);
   for (const collective* each = outer; each != nullptr; each = each->outer) {
     if (each->is_deserted) each->error->raise();
   }

@@ -36,7 +36,7 @@ class collective {
  public:
   /// Throws usage_error for the team of a shipped call.
   explicit collective(const mpi::team& members);
-  explicit collective(team_state& its_team);
+  collective(team_state& its_team, collective_id name);
   collective(const collective&) = delete;
   collective& operator=(const collective&) = delete;
   virtual ~collective() = default;
@@ -59,6 +59,8 @@ class collective {
   // These need the MPI lock.
   virtual wait_state waiting_state() const noexcept { return wait_state::idle; }
   virtual void receive(held_message message);
+  /// Called when this call or one round it fails.
+  virtual void on_failure() noexcept {}
   /// Throws rank_error if this call or one round it has failed.
   void throw_if_failed() const;
   void throw_if_deserted() const;
@@ -66,7 +68,7 @@ class collective {
   team_state& team;
   collective* const outer;
   const collective_id id;
-  std::uint64_t inner_calls = 0;
+  std::map<MPI_Comm, std::uint64_t> inner_calls;
   std::optional<fault> error;
   bool is_deserted = false;
   /// A wait that lasts until then throws std::runtime_error.

@@ -38,7 +38,7 @@ class finish_state::started_call {
     if (owner_ == nullptr) return;
     if (!has_run_) give_up(owner_);
     const mpi_guard guard = lock_mpi();
-    owner_->count(message_.header.wave, -1);
+    owner_->count_completed(message_);
     owner_->end_task();
   }
 
@@ -58,24 +58,30 @@ class finish_state::started_call {
   bool has_run_ = false;
 };
 
-// A finish whose body has ended may be about to end itself. But a task that ships then is a call of some finish, and
-// the outermost cannot end before that call does.
+// A finish with nothing running on this rank may be about to end, and the caller cannot be one of its tasks.
 finish_state& finish_state::for_ship(const mpi::team& members) {
-  finish_state* found = team_access::finish_of(members);
-  if (found != nullptr) return *found;
-  for (collective* each = team_access::state_of(members)->innermost(); each != nullptr; each = each->outer) {
-    auto* open = dynamic_cast<finish_state*>(each);
-    if (open != nullptr && (found == nullptr || found->has_body_ended_)) found = open;
+  if (finish_state* own = team_access::finish_of(members)) return *own;
+  const team_state& state = *team_access::state_of(members);
+  for (collective* each = state.innermost(); each != nullptr && &each->team == &state; each = each->outer) {
+    if (auto* open = dynamic_cast<finish_state*>(each); open != nullptr && open->running_ > 0) return *open;
   }
-  if (found == nullptr || found->is_over_)
-    throw usage_error("spdag: mpi::ship needs an enclosing mpi::finish on the same team");
-  return *found;
+  throw usage_error("spdag: mpi::ship needs an enclosing mpi::finish on the same team");
 }
 
-void finish_state::send_counted(int rank, message_kind kind, std::uint64_t type, std::uint32_t cause,
-                                std::string_view payload) {
-  team.send(rank, {kind, std::max(cause, waves_), id, type}, payload);
-  count(cause, +1);
+void finish_state::send_counted(int rank, message_kind kind, std::uint64_t type, std::string_view payload) {
+  team.send(rank, {kind, waves_, id, type}, payload);
+  ++balance_[0];
+}
+
+// It does not wait for good, since the receiver may be waiting for this rank in the program's own MPI call.
+void finish_state::pace_shipping() {
+  constexpr std::size_t burst = 4096;
+  if (++shipped_ % burst != 0) return;
+  const auto until = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
+  poll_until([&] {
+    const bool has_room = team.is_flushed() && running_ < burst;
+    return has_room || std::chrono::steady_clock::now() > until ? wait_state::over : wait_state::idle;
+  });
 }
 
 void finish_state::receive(held_message message) {
@@ -89,13 +95,13 @@ void finish_state::receive(held_message message) {
   }
   if (kind != message_kind::call) note_error(fault::decode(message.payload));
   is_deserted = is_deserted || kind == message_kind::desertion;
-  count(message.header.wave, -1);
+  count_completed(message);
 }
 
 void finish_state::note_error(const fault& heard) noexcept {
   if (!error) error = heard;
-  for (; !inbox_.empty(); inbox_.pop_front(), --running_) count(inbox_.front().header.wave, -1);
-  on_failure();
+  for (; !inbox_.empty(); inbox_.pop_front(), --running_) count_completed(inbox_.front());
+  for (collective* each = team.innermost(); each != nullptr && each != outer; each = each->outer) each->on_failure();
   wake_pollers();
 }
 
@@ -107,7 +113,7 @@ void finish_state::fail(bool deserts) noexcept {
   is_deserted = is_deserted || deserts;
   for (int rank = 0; is_news && !is_over_ && rank < team.size; ++rank) {
     if (rank != team.rank)
-      send_counted(rank, deserts ? message_kind::desertion : message_kind::failure, 0, waves_, error->encode());
+      send_counted(rank, deserts ? message_kind::desertion : message_kind::failure, 0, error->encode());
   }
 }
 
@@ -132,7 +138,7 @@ void finish_state::perform(const held_message& call) {
     throw usage_error("spdag: a callable was shipped here from a library that this rank has not loaded");
   const shipped_function function = known->second;
   guard.unlock();
-  mpi::team here = team_access::view(members, *this, call.header.wave);
+  mpi::team here = team_access::view(members, *this);
   mpi::decoder in(call.payload);
   function(here, in);
 }
@@ -156,12 +162,19 @@ void finish_state::dispatch() {
 
 void finish_state::run_body(action body) noexcept {
   try {
-    spdag::finish(body);
+    // The other ranks hear before the join, since an async may be waiting for one of them.
+    spdag::finish([&] {
+      try {
+        body();
+      } catch (...) {
+        fail(true);
+        throw;
+      }
+    });
   } catch (...) {
     fail(true);
   }
   const mpi_guard guard = lock_mpi();
-  has_body_ended_ = true;
   end_task();
 }
 
@@ -176,20 +189,21 @@ void finish_state::converge() {
     poll_until([&] {
       throw_if_deserted();
       if (running_ > 0 || !team.is_flushed()) return waiting_state();
-      if (!team.windows.try_complete()) return wait_state::idle;
+      if (!window_table::are_all_complete()) return wait_state::idle;
       own = {std::nullopt, encoded(balance_[0])};
       balance_[0] += std::exchange(balance_[1], 0);
       ++waves_;
-      if (error) own.value += '!';
+      if (error) own.value += '!';  // Says that there is a failure to agree on.
       return wait_state::over;
     });
-    const std::string total =
-        reduce(own, [](std::string_view a, std::string_view b) {
-          return encoded(decoded(a) + decoded(b)) + (std::max(a.size(), b.size()) > sizeof(std::int64_t) ? "!" : "");
-        }).value;
+    const contribution wave = reduce(own, [](std::string_view a, std::string_view b) {
+      return encoded(decoded(a) + decoded(b)) + (std::max(a.size(), b.size()) > sizeof(std::int64_t) ? "!" : "");
+    });
+    if (wave.error) wave.error->raise();
+    const std::string& total = wave.value;
     if (decoded(total) != 0) continue;
     mpi_guard guard = lock_mpi();
-    team.windows.synchronise();
+    window_table::synchronise_all();
     if (total.size() == sizeof(std::int64_t)) return;
     own.error = error;
     guard.unlock();
@@ -245,10 +259,12 @@ std::uint64_t register_shipped(const char* name, shipped_function call) {
 
 void ship_encoded(const mpi::team& members, int rank, std::uint64_t type, std::string_view encoded) {
   team_access::state_of(members)->check_rank(rank);
-  const mpi_guard guard = lock_mpi();
+  mpi_guard guard = lock_mpi();
   finish_state& scope = finish_state::for_ship(members);
   scope.throw_if_failed();
-  scope.send_counted(rank, message_kind::call, type, team_access::wave_of(members), encoded);
+  scope.send_counted(rank, message_kind::call, type, encoded);
+  guard.unlock();
+  if (team_access::finish_of(members) == nullptr) scope.pace_shipping();
 }
 
 void run_mpi_finish(const mpi::team& members, action body) { finish_state(members).run(body); }

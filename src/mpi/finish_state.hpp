@@ -1,10 +1,10 @@
 // A collective finish, with the termination detection of Yang's thesis (section 3.2.5).
 //
-// Invariant: a wave adds up the calls sent less the calls completed, over a consistent cut. A send or a completion lies
-// beyond the cut if its rank has already joined the wave, or if it follows from a call that was sent beyond it; those
-// are counted apart, for the next wave. So a total of zero means that every call has completed, and none can follow. A
-// rank joins a wave only when it is idle and all that it sent has arrived, so there is at most one wave for each link
-// of the longest chain of calls, and one more.
+// Invariant: a wave adds up the calls sent less the calls completed. A rank joins it only when it is idle, so whatever
+// runs later descends from a call that the wave counts as sent and not as completed. A call that was sent after its
+// sender joined is counted as completed only in the next wave, where it cannot cancel such a call out. So a total of
+// zero means that nothing is left. A rank also waits until all that it sent has arrived, so there is at most one wave
+// for each link of the longest chain of calls, and one more.
 #pragma once
 
 #include <array>
@@ -25,8 +25,10 @@ struct finish_state : collective {
 
   void run(action body);
 
-  /// Needs the MPI lock. `cause` is the wave of the call that is sending this one.
-  void send_counted(int rank, message_kind kind, std::uint64_t type, std::uint32_t cause, std::string_view payload);
+  /// Needs the MPI lock.
+  void send_counted(int rank, message_kind kind, std::uint64_t type, std::string_view payload);
+  /// Now and then, gives the calls that a body has shipped a moment to be taken, so that they do not pile up.
+  void pace_shipping();
 
   void receive(held_message message) override;
 
@@ -34,15 +36,14 @@ struct finish_state : collective {
 
  protected:
   virtual void perform(const held_message& call);
-  /// These are called with the MPI lock.
+  /// Called with the MPI lock.
   virtual void on_idle() {}
-  virtual void on_failure() noexcept {}
 
  private:
   class started_call;
 
   wait_state waiting_state() const noexcept override { return running_ > 0 ? wait_state::busy : wait_state::idle; }
-  void count(std::uint32_t cause, std::int64_t change) noexcept { balance_[cause > waves_ ? 1 : 0] += change; }
+  void count_completed(const held_message& call) noexcept { --balance_[call.header.wave > waves_ ? 1 : 0]; }
   void note_error(const fault& heard) noexcept;
   void fail(bool deserts) noexcept;
   static void give_up(finish_state* self) noexcept;
@@ -56,7 +57,7 @@ struct finish_state : collective {
   std::size_t running_ = 1;  // The body, and the calls that have arrived and not completed.
   std::array<std::int64_t, 2> balance_{};
   std::uint32_t waves_ = 0;
-  bool has_body_ended_ = false;
+  std::atomic<std::size_t> shipped_{0};
   bool is_over_ = false;
 };
 

@@ -14,7 +14,7 @@ inline namespace v1 {
 namespace detail {
 namespace {
 
-class reduction_state final : public finish_state {
+class reduction_state final : public finish_state, private lifelines {
  public:
   reduction_state(const mpi::team& its_members, const reduction_request& request)
       : finish_state(its_members), request_(request) {
@@ -25,24 +25,12 @@ class reduction_state final : public finish_state {
   /// An empty batch stands for the first task. As a call, it leaves the finish free to poll.
   void start() {
     const mpi_guard guard = lock_mpi();
-    if (team.rank == 0) send_counted(0, message_kind::call, 0, 0, {});
+    if (team.rank == 0) send_counted(0, message_kind::call, 0, {});
   }
 
  private:
-  class batch_context final : public lifelines {
-   public:
-    batch_context(reduction_state& owner, std::uint32_t wave) noexcept
-        : lifelines(owner.attention_), owner_(owner), wave_(wave) {}
-    virtual ~batch_context() = default;
-    void serve(function_ref<void(std::string&)> encode_batch) override { owner_.feed(encode_batch, wave_); }
-
-   private:
-    reduction_state& owner_;
-    std::uint32_t wave_;
-  };
-
   // The farthest rank comes first and gets the oldest tasks, since it has the most ranks to pass them on to.
-  void feed(function_ref<void(std::string&)> encode_batch, std::uint32_t wave) {
+  void serve(function_ref<void(std::string&)> encode_batch) override {
     for (mpi_guard guard = lock_mpi();;) {
       throw_if_failed();
       if (hungry_.empty()) return;
@@ -52,7 +40,7 @@ class reduction_state final : public finish_state {
       std::string batch;
       encode_batch(batch);
       guard.lock();
-      batch.empty() ? hungry_.push_back(rank) : send_counted(rank, message_kind::call, 0, wave, batch);
+      batch.empty() ? hungry_.push_back(rank) : send_counted(rank, message_kind::call, 0, batch);
       attention_ = !hungry_.empty() || error;
       if (batch.empty()) return;
     }
@@ -71,9 +59,8 @@ class reduction_state final : public finish_state {
 
   void perform(const held_message& call) override {
     if (call.header.type != 0) return finish_state::perform(call);
-    batch_context context(*this, call.header.wave);
     mpi::decoder in(call.payload);
-    spdag::finish([&] { call.payload.empty() ? request_.run_first(context) : request_.run_batch(context, in); });
+    spdag::finish([&] { call.payload.empty() ? request_.run_first(*this) : request_.run_batch(*this, in); });
   }
 
   void on_idle() override {
@@ -85,7 +72,6 @@ class reduction_state final : public finish_state {
   const reduction_request& request_;
   std::vector<int> hungry_;
   std::vector<int> answered_;
-  alignas(64) std::atomic<bool> attention_{false};
 };
 
 }  // namespace

@@ -7,8 +7,10 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-team_state::team_state(std::shared_ptr<mpi_session> its_session, MPI_Comm own)
-    : session(std::move(its_session)), comm(own), channel_(own) {
+constexpr collective_id leave_taking{UINT64_MAX, UINT64_MAX};
+
+team_state::team_state(std::shared_ptr<mpi_session> its_session, MPI_Comm own, std::shared_ptr<team_state> whole)
+    : session(std::move(its_session)), comm(own), whole_(std::move(whole)), channel_(own) {
   MPI_Comm_rank(comm, &rank);
   MPI_Comm_size(comm, &size);
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
@@ -16,8 +18,15 @@ team_state::team_state(std::shared_ptr<mpi_session> its_session, MPI_Comm own)
 
 // A rank that unwinds alone would wait here for ever. It leaves MPI running instead, so that the launcher ends the job.
 void team_state::take_leave(bool is_unwinding) {
-  agreement last(*this);
-  if (is_unwinding) last.deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  agreement last(*this, leave_taking);
+  if (is_unwinding) {
+    last.deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    const mpi_guard guard = lock_mpi();
+    const std::string reason = fault{rank, "an exception destroyed its team"}.encode();
+    for (int other = 0; other < size && !departure_; ++other) {
+      if (other != rank) send(other, {message_kind::departure, 0, {outermost_calls_, 0}, 0}, reason);
+    }
+  }
   last.flush();
   last.barrier();
   last.flush();
@@ -47,13 +56,17 @@ void team_state::check_rank(int other) const {
 
 collective* team_state::innermost() const {
   const mpi_guard guard = lock_mpi();
-  return innermost_;
+  return innermost_ != nullptr || !whole_ ? innermost_ : whole_->innermost();
+}
+
+void team_state::throw_if_departed(std::uint64_t outermost) const {
+  if (departure_ && departure_->first < outermost && outermost != leave_taking.outermost) departure_->second.raise();
 }
 
 collective_id team_state::next_id() {
   const mpi_guard guard = lock_mpi();
   if (mpi_session::is_over()) throw usage_error("spdag: this team is being used after MPI_Finalize");
-  if (innermost_ != nullptr) return {outermost_calls_, mix(innermost_->id.path, ++innermost_->inner_calls)};
+  if (collective* outer = innermost()) return {outermost_calls_, mix(outer->id.path, ++outer->inner_calls[comm])};
   ++outermost_calls_;
   early_.erase(early_.begin(), early_.lower_bound({outermost_calls_, 0}));
   return {outermost_calls_, mix(0, outermost_calls_)};
@@ -69,7 +82,7 @@ void team_state::open(collective& call) {
 
 void team_state::close(const collective& call) noexcept {
   const mpi_guard guard = lock_mpi();
-  innermost_ = call.outer;
+  innermost_ = call.outer != nullptr && &call.outer->team == this ? call.outer : nullptr;
 }
 
 void team_state::send(int to, const message_header& header, std::string_view payload) {
@@ -85,8 +98,10 @@ bool team_state::poll() {
 
 void team_state::deliver(int sender, const message_header& header, std::string_view payload) {
   if (header.kind == message_kind::notify) return void(++notifications[header.to.path]);
+  if (header.kind == message_kind::departure)
+    return void(departure_.emplace(header.to.outermost, fault::decode(payload)));
   held_message message{sender, header, std::string(payload)};
-  for (collective* each = innermost_; each != nullptr; each = each->outer) {
+  for (collective* each = innermost_; each != nullptr && &each->team == this; each = each->outer) {
     if (each->id.path == header.to.path) return each->receive(std::move(message));
   }
   early_.emplace(header.to, std::move(message));
@@ -135,8 +150,8 @@ team::team(MPI_Comm members) {
   undo.dismiss();
 }
 
-team::team(std::shared_ptr<detail::team_state> state, detail::finish_state* call_of, std::uint32_t wave) noexcept
-    : state_(std::move(state)), call_of_(call_of), wave_(wave) {}
+team::team(std::shared_ptr<detail::team_state> state, detail::finish_state* call_of) noexcept
+    : state_(std::move(state)), call_of_(call_of) {}
 
 team::team(team&& other) noexcept = default;
 team& team::operator=(team&& other) noexcept = default;
@@ -156,7 +171,7 @@ team team::split(int colour, int key) {
   const detail::mpi_guard guard = detail::lock_mpi();
   MPI_Comm part = MPI_COMM_NULL;
   detail::check_mpi(MPI_Comm_split(state_->comm, colour, key, &part), "MPI_Comm_split");
-  return {std::make_shared<detail::team_state>(state_->session, part), nullptr, 0};
+  return {std::make_shared<detail::team_state>(state_->session, part, state_), nullptr};
 }
 
 }  // namespace mpi

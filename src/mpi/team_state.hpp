@@ -27,20 +27,22 @@ void check_launch(MPI_Comm comm);
 class team_state final : private pollable {
  public:
   /// Takes `own`. Needs the MPI lock.
-  team_state(std::shared_ptr<mpi_session> its_session, MPI_Comm own);
+  team_state(std::shared_ptr<mpi_session> its_session, MPI_Comm own, std::shared_ptr<team_state> whole = nullptr);
   ~team_state();
 
   /// Throws std::out_of_range.
   void check_rank(int other) const;
 
   /// These take the MPI lock. `open` gives the call any messages that came early.
-  collective* innermost() const;
+  collective* innermost() const;  ///< Of this team, or else of one that it was split from.
   collective_id next_id();
   void open(collective& call);
   void close(const collective& call) noexcept;
 
   // These need the MPI lock.
   void send(int to, const message_header& header, std::string_view payload);
+  /// Throws rank_error if a rank has unwound out of the team without making the outermost call of this number.
+  void throw_if_departed(std::uint64_t outermost) const;
   bool is_flushed() const noexcept { return channel_.is_flushed(); }
 
   const std::shared_ptr<mpi_session> session;
@@ -54,6 +56,8 @@ class team_state final : private pollable {
   void deliver(int sender, const message_header& header, std::string_view payload);
   void take_leave(bool is_unwinding);
 
+  std::shared_ptr<team_state> whole_;
+  std::optional<std::pair<std::uint64_t, fault>> departure_;
   channel channel_;
   collective* innermost_ = nullptr;
   std::uint64_t outermost_calls_ = 0;
@@ -67,11 +71,8 @@ struct team_access {
   /// Also throws it for the team of a shipped call.
   static const std::shared_ptr<team_state>& for_collective(const mpi::team& members);
 
-  static mpi::team view(const mpi::team& members, finish_state& call_of, std::uint32_t wave) noexcept {
-    return {members.state_, &call_of, wave};
-  }
+  static mpi::team view(const mpi::team& members, finish_state& call_of) noexcept { return {members.state_, &call_of}; }
   static finish_state* finish_of(const mpi::team& members) noexcept { return members.call_of_; }
-  static std::uint32_t wave_of(const mpi::team& members) noexcept { return members.wave_; }
 };
 
 /// A collective call that only reduces.
@@ -81,6 +82,7 @@ struct agreement final : collective {
     team.open(*this);
   }
 
+  agreement(team_state& members, collective_id name) : collective(members, name) { team.open(*this); }
   ~agreement() override { team.close(*this); }
 
   void barrier() {

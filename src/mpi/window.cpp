@@ -1,10 +1,20 @@
 #include "mpi/window.hpp"
 
 #include <string>
+#include <utility>
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
+
+namespace {
+
+std::set<window_table*>& all_tables() {
+  static auto* const tables = new std::set<window_table*>;
+  return *tables;
+}
+
+}  // namespace
 
 std::uint64_t window::retire() {
   for (int done = 1; done != 0 && !transfers.empty();) {
@@ -16,21 +26,36 @@ std::uint64_t window::retire() {
   return retired;
 }
 
+MPI_Request* window::begin_transfer() {
+  first_waiting = std::min(first_waiting, ++latest);
+  return &transfers.emplace_back(MPI_REQUEST_NULL);
+}
+
 // MPI has no flush that does not block, and over some networks a flush waits for the target to poll. A get can be
 // tested.
-bool window::try_complete() {
-  for (const int rank : written) {
-    if (!probed.insert(rank).second) continue;
-    check_mpi(MPI_Rget(&probes.emplace_back(), 1, MPI_BYTE, rank, 0, 1, MPI_BYTE, handle,
-                       &transfers.emplace_back(MPI_REQUEST_NULL)),
-              "MPI_Rget");
+bool window::is_complete(transfer_number last) {
+  while (std::min(first_in_round, first_waiting) <= last) {
+    if (first_in_round == none) {
+      for (const int rank : std::exchange(written, {})) {
+        check_mpi(MPI_Rget(&probes[rank], 1, MPI_BYTE, rank, 0, 1, MPI_BYTE, handle,
+                           &transfers.emplace_back(MPI_REQUEST_NULL)),
+                  "MPI_Rget");
+      }
+      first_in_round = std::exchange(first_waiting, none);
+      round_ends_at = started();
+    }
+    if (retire() < round_ends_at) return false;
+    for (const auto& [rank, byte] : std::exchange(probes, {})) check_mpi(MPI_Win_flush(rank, handle), "MPI_Win_flush");
+    first_in_round = none;
   }
-  if (retire() != started()) return false;
-  for (const int rank : written) check_mpi(MPI_Win_flush(rank, handle), "MPI_Win_flush");
-  written.clear();
-  probed.clear();
-  probes.clear();
   return true;
+}
+
+window_table::window_table() { all_tables().insert(this); }
+
+window_table::~window_table() {
+  const mpi_guard guard = lock_mpi();
+  all_tables().erase(this);
 }
 
 window& window_table::allocate(MPI_Comm comm, std::size_t bytes) {
@@ -62,15 +87,19 @@ void window_table::free(std::string_view agreed) {
   }
 }
 
-bool window_table::try_complete() {
+bool window_table::are_all_complete(transfer_number last) {
   bool is_complete = true;
-  for (window& each : windows_) is_complete = each.try_complete() && is_complete;
-  if (is_complete) synchronise();
+  for (window_table* table : all_tables()) {
+    for (window& each : table->windows_) is_complete = each.is_complete(last) && is_complete;
+  }
+  if (is_complete) synchronise_all();
   return is_complete;
 }
 
-void window_table::synchronise() {
-  for (const window& each : windows_) check_mpi(MPI_Win_sync(each.handle), "MPI_Win_sync");
+void window_table::synchronise_all() {
+  for (const window_table* table : all_tables()) {
+    for (const window& each : table->windows_) check_mpi(MPI_Win_sync(each.handle), "MPI_Win_sync");
+  }
 }
 
 }  // namespace detail

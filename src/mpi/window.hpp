@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <list>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -14,21 +15,35 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
+/// Transfers are numbered through the process, so that a wait need not include those that start after it.
+using transfer_number = std::uint64_t;
+
 struct window {
+  static constexpr transfer_number none = UINT64_MAX;
+  static inline transfer_number latest = 0;
+
+  /// Notes a transfer, and gives the place for its request.
+  MPI_Request* begin_transfer();
   /// How many transfers have completed locally, in the order of their start.
   std::uint64_t retire();
   std::uint64_t started() const noexcept { return retired + transfers.size(); }
-  /// Whether every put so far has reached its target. It blocks only for targets that have just answered.
-  bool try_complete();
+  /// Whether the transfers up to `last` have completed at their targets. It blocks only for targets that have just
+  /// answered.
+  bool is_complete(transfer_number last);
 
   MPI_Win handle = MPI_WIN_NULL;
   char* base = nullptr;
   std::vector<unsigned char> starts;  ///< Where the elements begin on each rank.
   std::deque<MPI_Request> transfers;
   std::uint64_t retired = 0;
-  std::set<int> written, probed;
-  std::deque<char> probes;
   bool is_released = false;
+
+  // Transfers are completed in rounds. These are the next round's, and then the one's that is under way.
+  transfer_number first_waiting = none;
+  std::set<int> written;
+  transfer_number first_in_round = none;
+  std::uint64_t round_ends_at = 0;
+  std::map<int, char> probes;
 };
 
 class window_table {
@@ -41,9 +56,15 @@ class window_table {
   void free(std::string_view agreed);
   void free_all() { free(std::string(windows_.size(), 1)); }
 
-  bool try_complete();
+  // These cover the windows of every team.
+  static bool are_all_complete(transfer_number last = window::latest);
   /// Orders this rank's own accesses to its parts with other ranks' transfers.
-  void synchronise();
+  static void synchronise_all();
+
+  window_table();
+  window_table(const window_table&) = delete;
+  window_table& operator=(const window_table&) = delete;
+  ~window_table();
 
  private:
   std::list<window> windows_;

@@ -20,6 +20,7 @@ void run(const std::string& way) {
     const spdag::mpi::team first;
     const spdag::mpi::team second;
     const spdag::mpi::coarray<int> cells(second, 1);
+    if (way == "unwind" && second.rank() == 1) throw std::runtime_error("alone");
     spdag::mpi::finish(second, [&] {
       if (way == "die" && second.rank() == 1) std::raise(SIGKILL);
     });
@@ -39,6 +40,7 @@ int main(int argc, char** argv) {
     return 0;
   } catch (const std::exception& error) {
     std::puts(error.what());
+    std::fflush(stdout);
     return 1;
   }
 }

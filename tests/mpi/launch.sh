@@ -9,6 +9,7 @@ expect 0 'MPI is running' "$ranks" 2 "$program" adopt
 expect 0 'MPI is finalised' "$ranks" 2 "$program" finalise_first
 expect 1 'cannot start again' "$ranks" 1 "$program" restart
 expect 1 'MPI_THREAD_SERIALIZED' env SPDAG_WORKERS=2 "$ranks" 1 "$program" single
+expect 1 'rank 1 failed: an exception destroyed its team' "$ranks" 2 "$program" unwind
 expect 137 'signal 9' "$ranks" 2 "$program" die
 
 cp "$program" other

@@ -151,6 +151,26 @@ TEST(failures, of_a_body_release_the_ranks_that_wait_for_it_in_inner_collectives
   });
 }
 
+TEST(failures, of_a_body_reach_split_teams_and_do_not_wait_for_its_asyncs) {
+  const mpi::team half = world().split(world().rank() % 2);
+  in_each_setting([&] {
+    expect_failure_of(0, "early", [&] {
+      mpi::event never(world());
+      spdag::event started;
+      mpi::finish(world(), [&] {
+        spdag::async([&] {
+          started.set();
+          never.wait();
+        });
+        started.wait();
+        if (world().rank() == 0) throw std::range_error("early");
+        for (int round = 0; round < 3; ++round) mpi::finish(half, [] {});
+      });
+    });
+    EXPECT_EQ(mpi::execute_tasks(half, [](auto&, int n) { return n; }, 5), 5);
+  });
+}
+
 TEST(failures, include_a_cancellation_on_one_rank) {
   in_each_setting([] {
     for (const bool early : {false, true}) {

@@ -87,7 +87,7 @@ class SPDAG_API event {
   event& operator=(const event&) = delete;
   ~event();
 
-  /// Completes this rank's earlier transfers on the team's coarrays, and then adds one to the count of `rank`. Throws
+  /// Completes this rank's earlier transfers on all coarrays, and then adds one to the count of `rank`. Throws
   /// std::out_of_range for a bad rank.
   void notify(int rank);
 

@@ -11,7 +11,7 @@ inline namespace v1 {
 namespace detail {
 
 /// One rank's view of the others, for the tasks of a pool.
-class lifelines {
+class alignas(cache_line) lifelines {
  public:
   /// Whether to call serve(): a rank is waiting for work, or the reduction has failed.
   bool need_attention() const noexcept { return attention_.load(std::memory_order_relaxed); }  // Needs no pair: a hint.
@@ -20,11 +20,9 @@ class lifelines {
   virtual void serve(function_ref<void(std::string&)> encode_batch) = 0;
 
  protected:
-  explicit lifelines(const std::atomic<bool>& attention) noexcept : attention_(attention) {}
   ~lifelines() = default;
 
- private:
-  const std::atomic<bool>& attention_;
+  std::atomic<bool> attention_{false};
 };
 
 struct reduction_request {
@@ -47,9 +45,9 @@ class distributed_pool {
     const std::string total =
         run_mpi_pool(members, {[&](lifelines& others) { self.run_locally(others, std::move(first), {}); },
                                [&](lifelines& others, mpi::decoder& in) {
-                                 Task oldest = in.get<Task>();
+                                 Task oldest = next_task_of(in);
                                  std::vector<Task> rest;
-                                 while (in.remaining() != 0) rest.push_back(in.get<Task>());
+                                 while (in.remaining() != 0) rest.push_back(next_task_of(in));
                                  self.run_locally(others, std::move(oldest), std::move(rest));
                                },
                                [&] { return encoded(self.partial_); },
@@ -94,10 +92,16 @@ class distributed_pool {
     return bytes;
   }
 
+  /// Each task follows a byte of its own, since its codec may write nothing.
+  static Task next_task_of(mpi::decoder& batch) {
+    batch.get_bytes(1);
+    return batch.get<Task>();
+  }
+
   SPDAG_COLD static void share(lifelines& others, queue_end& queue) {
     others.serve([&](std::string& batch) {
       give_oldest_tasks(queue, [&](void* slot) {
-        mpi::encoder(batch).put(*static_cast<const Task*>(slot));
+        mpi::encoder(batch += '+').put(*static_cast<const Task*>(slot));
         return batch.size() < batch_bytes;
       });
     });

@@ -37,11 +37,11 @@ class SPDAG_API rank_error : public std::runtime_error {
 
 /// Ranks that work together, on a communicator of their own.
 ///
-/// Every rank makes the same collective calls on a team in the same order, one at a time. Those are making and
-/// destroying it, split, finish, execute_tasks, and making a coarray or an event.
+/// Every rank makes the same collective calls on a team and on those split from it, in the same order and one at a
+/// time. Those are making and destroying it, split, finish, execute_tasks, and making a coarray or an event.
 class SPDAG_API team {
  public:
-  /// Starts MPI unless it is running. If so, the last team to go finalises it.
+  /// Starts MPI unless it is running. If so, the last team to go finalises it. It blocks, as MPI_Comm_dup does.
   ///
   /// Throws usage_error if the ranks run different executables, if MPI has been finalised, or if there are several
   /// workers and MPI was started with less than MPI_THREAD_SERIALIZED.
@@ -61,12 +61,10 @@ class SPDAG_API team {
  private:
   friend struct detail::team_access;
 
-  team(std::shared_ptr<detail::team_state> state, detail::finish_state* call_of, std::uint32_t wave) noexcept;
+  team(std::shared_ptr<detail::team_state> state, detail::finish_state* call_of) noexcept;
 
   std::shared_ptr<detail::team_state> state_;
-  // For the team that a shipped callable is given.
-  detail::finish_state* call_of_ = nullptr;
-  std::uint32_t wave_ = 0;
+  detail::finish_state* call_of_ = nullptr;  // For the team that a shipped callable is given.
 };
 
 /// Calls `f` while spdag makes no MPI call. That is how a task calls MPI while other tasks are using a team. `f` should
