@@ -58,7 +58,7 @@ SPDAG_TEST(short_loops_with_thieves, drop_a_thiefs_values_when_either_side_throw
       if (i == thrower) throw std::range_error("item");
       return std::make_unique<support::counted>();
     };
-    const auto keep = [](auto&& left, auto&&) { return std::move(left); };
+    const auto keep = [](std::unique_ptr<support::counted>&& left, auto&&) { return std::move(left); };
     EXPECT_THROW(spdag::parallel_reduce(0, 6, std::make_unique<support::counted>(), make, keep), std::range_error);
   }
 }
