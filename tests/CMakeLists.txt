@@ -43,6 +43,9 @@ foreach(source IN LISTS test_sources)
     target_link_libraries(${target} PRIVATE spdag_test_base
       $<IF:$<STREQUAL:${directory},continuations>,spdag::spdag,${library_with_internals}>)
     spdag_enable_warnings(${target})
+    if(directory MATCHES "^(continuations|random)$")  # These use <spdag/coro.hpp>.
+      set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)
+    endif()
     # Compiling dominates the time that the tests take, and CI does it six times.
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${SPDAG_TEST_UNITY} UNITY_BUILD_BATCH_SIZE 0)
     # In one unit, a file's locals would seem to shadow another file's globals.
@@ -55,9 +58,6 @@ foreach(source IN LISTS test_sources)
   endif()
   target_sources(${target} PRIVATE ${source})
 endforeach()
-
-# These use <spdag/coro.hpp>.
-set_target_properties(continuations_tests random_tests PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)
 
 # The rest do not exercise the runtime in any way that a sanitizer or another processor could add to.
 if(SPDAG_SANITIZE OR CMAKE_CROSSCOMPILING OR SPDAG_TEST_ONLY)
