@@ -144,8 +144,7 @@ detail::task_value_t<F, Args...> run(F&& f, Args&&... args) {
   using value = detail::task_value_t<F, Args...>;
   std::optional<detail::value_t<value>> result;
   detail::run_coroutines([&]() -> detail::coro_frame& {
-    auto& root =
-        detail::task_access::make(detail::coro_host::current(), std::forward<F>(f), std::forward<Args>(args)...);
+    auto& root = detail::task_access::make(std::forward<F>(f), std::forward<Args>(args)...);
     root.parent = nullptr;
     root.traits = detail::coro_frame::is_root;
     if constexpr (!std::is_void_v<value>) root.aim_at(result);

@@ -58,11 +58,11 @@ class future_listener final : public future_core {
 class host : public coro_host {
  public:
   explicit host(worker& self) noexcept
-      : self_(self), scope_(static_cast<coro_scope&>(*self.finish)), outer_(std::exchange(self.coroutines, this)) {}
+      : self_(self), scope_(static_cast<coro_scope&>(*self.finish)), outer_(std::exchange(self.coroutines, {this})) {}
   host(const host&) = delete;
   host& operator=(const host&) = delete;
   ~host() {
-    frames.release();
+    frames_.release();
     self_.coroutines = outer_;
     self_.take_label(label_);
   }
@@ -79,16 +79,16 @@ class host : public coro_host {
   }
 
   void run_errand(errand& ended) noexcept {
-    frames = ended.frames;
+    frames_ = ended.frames;
     run(ended.awaited != nullptr ? after_future(ended.frame, *ended.awaited) : &ended.frame);
   }
 
   void run(coro_frame* frame) noexcept {
     const bool is_recorded = scope_.recorded != nullptr;
     while (frame != nullptr) {
+      coro_frame* const parent = frame->parent;
       SPDAG_UNLIKELY(is_recorded) ? resume_recorded(*frame) : frame->operations().resume(*frame);
-      frame = std::exchange(next, nullptr);
-      if (SPDAG_UNLIKELY(frame == nullptr)) frame = serve();
+      frame = pending_ == request::none ? parent : serve();
     }
   }
 
@@ -102,7 +102,7 @@ class host : public coro_host {
     frame.operations().resume(frame);
     timed.pause();
     timed.has_successor = true;
-    timed.done.tasks = pending == request::start && is_fork ? 1 : 0;
+    timed.done.tasks = pending_ == request::start && is_fork ? 1 : 0;
     paths.at = timed.at;
   }
 
@@ -120,14 +120,14 @@ class host : public coro_host {
   /// Returns the frame to resume, if there is one.
   __attribute__((noinline)) coro_frame* serve() noexcept {
     coro_frame& asker = *subject;
-    const request what = std::exchange(pending, request::none);
+    const request what = std::exchange(pending_, request::none);
     try {
       if (what == request::start) return start(asker);
       if (what == request::await_future) return await_future(asker);
       if (what == request::move) return move(asker);
       if (what == request::end) asker.traits |= coro_frame::ending;
     } catch (...) {
-      asker.errors.set(std::current_exception());
+      asker.fail(std::current_exception());
       asker.traits |= coro_frame::interrupted;
     }
     return settle(join(asker));
@@ -138,7 +138,7 @@ class host : public coro_host {
     const bool forks = is_fork;
     if (made == nullptr && !forks) std::rethrow_exception(std::exchange(child_error, nullptr));
     if (made == nullptr) {
-      parent.errors.set(std::exchange(child_error, nullptr));
+      parent.fail(std::exchange(child_error, nullptr));
       return &parent;
     }
     scope_guard drop([made] { destroy(*made); });
@@ -163,8 +163,8 @@ class host : public coro_host {
 
   coro_frame* take_up(coro_frame& frame) noexcept {
     sanitizer::acquire(&frame);
-    frames.release();
-    frames = frame.parked.get();
+    frames_.release();
+    frames_ = frame.parked.get();
     for (late_result* each = frame.late.exchange(nullptr); each != nullptr;) {
       const std::unique_ptr<late_result> result(std::exchange(each, each->next));
       attempt(frame, [&] {
@@ -179,7 +179,7 @@ class host : public coro_host {
     try {
       step();
     } catch (...) {
-      blamed.errors.set(std::current_exception());
+      blamed.fail(std::current_exception());
     }
   }
 
@@ -221,6 +221,7 @@ class host : public coro_host {
   static void hand_over(coro_frame& frame, coro_frame& parent) noexcept {
     if (!frame.errors.happened()) attempt(frame, [&] { frame.operations().deliver(frame); });
     if (!frame.has(coro_frame::forked) && frame.errors.happened()) parent.traits |= coro_frame::interrupted;
+    if (frame.errors.happened()) parent.traits |= coro_frame::troubled;
     report(frame, parent);
   }
 
@@ -239,7 +240,7 @@ class host : public coro_host {
     while (result != nullptr && !parent->late.compare_exchange_weak(result->next, result)) {
     }
     report(frame, *parent);
-    if (!frames.is_empty()) parent->parked.construct_from([&] { return std::exchange(frames, {}); });
+    if (!frames_.is_empty()) parent->parked.construct_from([&] { return std::exchange(frames_, {}); });
     sanitizer::release(parent);
     return parent->children.child_arrives() ? take_up(*parent) : nullptr;
   }
@@ -255,7 +256,7 @@ class host : public coro_host {
     listener->reserve_inputs(1);
     listener->add_input(source);
     waiting->awaited = &source;
-    waiting->frames = std::exchange(frames, {});
+    waiting->frames = std::exchange(frames_, {});
     listener->waiting = waiting.release();
     listener->scope = &scope_;
     listener->keeps_open = scope_.hold(self_);
@@ -276,7 +277,7 @@ class host : public coro_host {
           "spdag: coro::resume_on cannot change workers inside isolate, since two isolates could wait for each other");
     }
     auto* sent = new errand(frame);
-    sent->frames = std::exchange(frames, {});
+    sent->frames = std::exchange(frames_, {});
     sent->destination = &destination;
     sent->send(self_);
     return nullptr;
@@ -284,7 +285,9 @@ class host : public coro_host {
 
   worker& self_;
   coro_scope& scope_;
-  coro_host* outer_;
+  coro_state outer_;
+  frame_stack& frames_ = self_.coroutines.frames;
+  request& pending_ = self_.coroutines.pending;
   label_id label_ = self_.observed().label;
 };
 
@@ -297,7 +300,7 @@ void errand::run(task& erased, bool /*execute*/) {
 
 }  // namespace
 
-void coro_host::note_unmade_child() noexcept { child_error = std::current_exception(); }
+void coro_host::note_unmade_child() noexcept { this_worker().coroutines.host->child_error = std::current_exception(); }
 
 void coro_host::throw_stray_task() {
   throw usage_error("spdag: a coro::task can be made only by coro::run, or by an awaited coro::fork or coro::call");
@@ -306,6 +309,7 @@ void coro_host::throw_stray_task() {
 void resume_coroutine(task& stolen, bool /*execute*/) {
   auto& frame = static_cast<coro_frame&>(stolen);
   frame.children.note_steal();
+  frame.traits |= coro_frame::troubled;
   host(worker::here()).run(&frame);
 }
 

@@ -1,12 +1,17 @@
 #include "constructs/coro_extras.hpp"
 
+#include <spdag/detail/scope_guard.hpp>
+
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 
 coro_extras& coro_extras::add(coro_frame& owner, std::size_t payload, bool on_stack) {
   const std::size_t size = sizeof(coro_extras) + payload;
-  void* memory = on_stack ? coro_host::current().frames.push(size) : ::operator new(size);
+  frame_stack& frames = this_worker().coroutines.frames;
+  scope_guard unused([&] { frames.give_back(); });
+  if (on_stack) frames.reserve();
+  void* memory = on_stack ? frames.push(size) : ::operator new(size);
   owner.extras =
       ::new (memory) coro_extras{owner.has(coro_frame::has_extras) ? owner.extras : nullptr, paths_of(owner), on_stack};
   owner.traits |= coro_frame::has_extras;
@@ -20,7 +25,7 @@ void coro_extras::free_all(coro_frame& owner) noexcept {
     owner.extras = newest->older;
     if (newest->count != 0) newest->destroy(newest->objects, newest->count);
     if (newest->is_on_stack) {
-      coro_host::current().frames.pop(newest);
+      this_worker().coroutines.frames.pop(newest);
     } else {
       ::operator delete(newest);
     }

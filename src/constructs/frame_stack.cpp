@@ -22,12 +22,12 @@ frame_stack::segment* frame_stack::current() const noexcept {
 
 void frame_stack::enter(segment& next, char* top) noexcept {
   base_ = next.base();
-  end_ = base_ + next.size;
+  crowded_ = base_ + next.size - slack;
   top_ = top;
 }
 
-void* frame_stack::push_on_next_segment(std::size_t size) {
-  constexpr std::size_t first_size = 2048 - sizeof(segment);
+void frame_stack::advance(std::size_t size) {
+  constexpr std::size_t first_size = 4096 - sizeof(segment);
   segment* full = current();
   segment* next = full != nullptr ? full->spare : nullptr;
   if (next == nullptr || next->size < size) {
@@ -40,8 +40,7 @@ void* frame_stack::push_on_next_segment(std::size_t size) {
     full->spare = next;
     full->top = top_;
   }
-  enter(*next, next->base() + size);
-  return base_;
+  enter(*next, next->base());
 }
 
 // A segment that was too small for its first push is passed on the way down as well.

@@ -108,7 +108,7 @@ void worker::leave_fiber(Switch switch_away) noexcept {
   strand* timed = recorded();
   const label_id label = observed_->label;
   void* const strands = host;
-  coro_host* const frames = std::exchange(coroutines, nullptr);
+  const coro_state frames = std::exchange(coroutines, {});
   const off_the_clock paused(timed);
   const context_scope restore(*this, {});
   observed_->set_running(nullptr);

@@ -1,14 +1,14 @@
 // What the C++17 runtime knows of a coroutine, and the loop that resumes them.
 //
-// Invariant: a coroutine that stops names the next one to its host, or leaves the host a request, and returns. A parent
-// resumes its child by a plain call, and goes on if it is named next; otherwise it returns too. Where the native stack
+// Invariant: a coroutine that stops has either ended with its parent at hand, or left its host a request. A parent
+// resumes its child by a plain call, and goes on unless there is a request; then it returns too. Where the native stack
 // is low, starting a child is a request, which empties that stack. So depth is unbounded in any build. A frame's
 // children are made on the host's frame stack, on which the frame is itself on top unless it has been stolen since its
 // last join.
 #pragma once
 
 #include <spdag/detail/failure.hpp>
-#include <spdag/detail/frame_stack.hpp>
+
 #include <spdag/detail/split_counter.hpp>
 #include <spdag/detail/worker_state.hpp>
 
@@ -45,13 +45,23 @@ struct coro_frame : loose_task {
     holds_parent = 16,  ///< It has popped its parent, and then failed to deliver.
     ending = 32,        ///< It is past its body, and only waits for its children.
     interrupted = 64,   ///< The await at which it is suspended is to throw.
+    troubled = 128,     ///< It has been stolen or has failed. Until then, `children` and `errors` need no look.
   };
 
   using loose_task::loose_task;
 
   const coro_type& operations() const noexcept { return static_cast<const coro_type&>(*type); }
   bool has(trait which) const noexcept { return (traits & which) != 0; }
-  bool is_settled() const noexcept { return !children.has_steals() && !has(has_extras); }
+  bool is_settled() const noexcept {
+    return SPDAG_LIKELY((traits & (troubled | has_extras)) == 0) || (!children.has_steals() && !has(has_extras));
+  }
+  bool has_failed() const noexcept { return SPDAG_UNLIKELY(has(troubled)) && errors.happened(); }
+
+  /// For whoever runs the frame. Any other thread finds it troubled already.
+  void fail(std::exception_ptr error) noexcept {
+    errors.set(std::move(error));
+    traits |= troubled;
+  }
 
   split_counter children;
   std::atomic<late_result*> late{nullptr};
@@ -64,26 +74,20 @@ struct coro_frame : loose_task {
 };
 
 struct coro_host {
-  enum class request : unsigned char { none, start, join, end, await_future, move };
+  using request = coro_state::request;
 
-  static void* expected() noexcept { return reinterpret_cast<void*>(1); }
-  SPDAG_INLINE static coro_host& current() noexcept { return *this_worker().coroutines; }
-
-  void ask(request what, coro_frame& asker) noexcept {
-    pending = what;
-    subject = &asker;
+  /// Returns the host, for the request's details.
+  SPDAG_INLINE static coro_host& ask(request what, coro_frame& asker) noexcept {
+    coro_state& state = this_worker().coroutines;
+    state.pending = what;
+    state.host->subject = &asker;
+    return *state.host;
   }
 
   /// From a handler.
-  SPDAG_API void note_unmade_child() noexcept;
+  SPDAG_API static void note_unmade_child() noexcept;
   [[noreturn]] SPDAG_API static void throw_stray_task();
 
-  frame_stack frames;
-  coro_frame* next = nullptr;
-  /// `expected` while fork, call or run is making a task, and then that task's frame.
-  void* newest = nullptr;
-
-  request pending = request::none;
   coro_frame* subject;
   coro_frame* child;  ///< For `start`; null if making it threw.
   bool is_fork;

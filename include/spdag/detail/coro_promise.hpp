@@ -18,20 +18,24 @@ namespace detail {
 
 struct task_access {
   template <class F, class... Args>
-  SPDAG_INLINE static auto& make(coro_host& host, F&& f, Args&&... args) {
-    host.newest = coro_host::expected();
+  SPDAG_INLINE static auto& make(F&& f, Args&&... args) {
+    coro_state& state = this_worker().coroutines;
+    state.frames.reserve();
+    state.newest = coro_state::expected();
     try {
       return *std::invoke(std::forward<F>(f), std::forward<Args>(args)...).promise_;
     } catch (...) {
-      discard_newest(host);
+      discard_newest();
       throw;
     }
   }
 
   /// A plain function may make a task and then throw.
-  SPDAG_COLD static void discard_newest(coro_host& host) noexcept {
-    void* frame = std::exchange(host.newest, nullptr);
-    if (host.frames.holds(frame)) std::coroutine_handle<>::from_address(frame).destroy();
+  SPDAG_COLD static void discard_newest() noexcept {
+    coro_state& state = this_worker().coroutines;
+    void* frame = std::exchange(state.newest, nullptr);
+    if (state.frames.holds(frame)) std::coroutine_handle<>::from_address(frame).destroy();
+    state.frames.give_back();
   }
 };
 
@@ -42,6 +46,21 @@ struct [[nodiscard]] child_request {
       : slot(its_slot), call(std::forward<Call>(its_call)...) {}
   child_request(const child_request&) = delete;
   child_request& operator=(const child_request&) = delete;
+
+  template <std::size_t... Index>
+  SPDAG_INLINE typename std::invoke_result<Call...>::type::promise_type* make(
+      coro_frame& parent, std::index_sequence<Index...> /*unused*/) noexcept {
+    try {
+      auto& child = task_access::make(std::forward<Call>(std::get<Index>(call))...);
+      child.parent = &parent;
+      child.traits = IsFork ? coro_frame::forked : coro_frame::trait{};
+      if constexpr (!std::is_void_v<Slot>) child.aim_at(*slot);
+      return &child;
+    } catch (...) {
+      coro_host::note_unmade_child();
+      return nullptr;
+    }
+  }
 
   Slot* slot;
   std::tuple<Call&&...> call;
@@ -68,60 +87,39 @@ struct interruptible {
   coro_frame& self;
 };
 
-template <bool IsFork, class Slot, class... Call>
+template <bool IsFork, class Child>
 struct child_awaiter : interruptible {
   /// Runs the child from here while the native stack has room. Once the frame has been pushed it may be running
   /// elsewhere, so nothing after that touches it or this awaiter.
   template <class Promise>
-  SPDAG_INLINE bool await_suspend(std::coroutine_handle<Promise> suspended) noexcept {
-    coro_frame& parent = suspended.promise();
+  SPDAG_INLINE bool await_suspend(std::coroutine_handle<Promise> /*unused*/) const noexcept {
+    Child* const made = child;
     worker_state& worker = this_worker();
-    coro_host& host = *worker.coroutines;
-    auto* child = make(host, parent, std::index_sequence_for<Call...>());
-    if (SPDAG_UNLIKELY(child == nullptr || worker.needs_attention() || (IsFork && parent.errors.happened()))) {
-      host.child = child;
+    if (SPDAG_UNLIKELY(made == nullptr || worker.needs_attention() || (IsFork && self.has_failed()))) {
+      coro_host& host = coro_host::ask(coro_host::request::start, self);
+      host.child = made;
       host.is_fork = IsFork;
-      host.ask(coro_host::request::start, parent);
+
       return true;
     }
     if constexpr (IsFork) {
-      worker.push(parent);
+      worker.push(self);
       if (SPDAG_UNLIKELY(worker.is_raised())) attend_after_push();
     }
-    child->resume();
-    if (SPDAG_UNLIKELY(host.next != &parent)) return true;
-    host.next = nullptr;
-    return false;
+    made->resume();
+    return SPDAG_UNLIKELY(this_worker().coroutines.pending != coro_host::request::none);
   }
 
-  /// A failure to make the child counts as the child's.
-  template <std::size_t... Index>
-  SPDAG_INLINE typename std::invoke_result<Call...>::type::promise_type* make(
-      coro_host& host, coro_frame& parent, std::index_sequence<Index...> /*unused*/) noexcept {
-    try {
-      [[maybe_unused]] Slot* target = slot;
-      auto& child = task_access::make(host, std::forward<Call>(std::get<Index>(call))...);
-      child.parent = &parent;
-      child.traits = IsFork ? coro_frame::forked : coro_frame::trait{};
-      if constexpr (!std::is_void_v<Slot>) child.aim_at(*target);
-      return &child;
-    } catch (...) {
-      host.note_unmade_child();
-      return nullptr;
-    }
-  }
-
-  Slot* slot;
-  std::tuple<Call&&...> call;
+  Child* child;  ///< Null if making it threw, which counts as its failure.
 };
 
 struct join_awaiter {
   SPDAG_INLINE bool await_ready() const noexcept { return self.is_settled(); }
   void await_suspend(std::coroutine_handle<> /*unused*/) const noexcept {
-    coro_host::current().ask(coro_host::request::join, self);
+    coro_host::ask(coro_host::request::join, self);
   }
   SPDAG_INLINE void await_resume() const {
-    if (SPDAG_UNLIKELY(self.errors.happened())) throw_from(self);
+    if (self.has_failed()) throw_from(self);
   }
 
   coro_frame& self;
@@ -129,8 +127,7 @@ struct join_awaiter {
 
 struct move_awaiter : interruptible {
   void await_suspend(std::coroutine_handle<> /*unused*/) const noexcept {
-    coro_host::current().target = target;
-    coro_host::current().ask(coro_host::request::move, self);
+    coro_host::ask(coro_host::request::move, self).target = target;
   }
 
   unsigned target;
@@ -139,8 +136,7 @@ struct move_awaiter : interruptible {
 template <class T>
 struct future_awaiter : interruptible {
   void await_suspend(std::coroutine_handle<> /*unused*/) const noexcept {
-    coro_host::current().awaited = state;
-    coro_host::current().ask(coro_host::request::await_future, self);
+    coro_host::ask(coro_host::request::await_future, self).awaited = state;
   }
   T await_resume() const {
     interruptible::await_resume();
@@ -163,13 +159,13 @@ struct scratch_awaiter : interruptible {
       std::uninitialized_value_construct_n(first, count);
       *made = count;
     } catch (...) {
-      self.errors.set(std::current_exception());
+      self.fail(std::current_exception());
       self.traits |= coro_frame::interrupted;
     }
     return !self.has(coro_frame::interrupted);
   }
   void await_suspend(std::coroutine_handle<> /*unused*/) const noexcept {
-    coro_host::current().ask(coro_host::request::join, self);
+    coro_host::ask(coro_host::request::join, self);
   }
   std::span<T> await_resume() const {
     interruptible::await_resume();
@@ -188,39 +184,41 @@ class coro_promise : public promise_result<T> {
   coro_promise() noexcept : promise_result<T>(its_type) {}
 
   SPDAG_INLINE static void* operator new(std::size_t size) {
-    coro_host* host = this_worker().coroutines;
-    if (SPDAG_UNLIKELY(host == nullptr || host->newest != coro_host::expected())) coro_host::throw_stray_task();
-    return host->newest = host->frames.push(size);
+    coro_state& state = this_worker().coroutines;
+    if (SPDAG_UNLIKELY(state.newest != coro_state::expected())) coro_host::throw_stray_task();
+    return state.newest = state.frames.push(size);
   }
-  SPDAG_INLINE static void operator delete(void* frame) noexcept { coro_host::current().frames.pop(frame); }
+  SPDAG_INLINE static void operator delete(void* frame) noexcept { this_worker().coroutines.frames.pop(frame); }
 
   SPDAG_INLINE void resume() { handle::from_promise(*this).resume(); }
 
   coro::task<T> get_return_object() noexcept { return coro::task<T>(*this); }
   static std::suspend_always initial_suspend() noexcept { return {}; }
-  void unhandled_exception() noexcept { this->errors.set(std::current_exception()); }
+  void unhandled_exception() noexcept { this->fail(std::current_exception()); }
 
   /// If the parent is at hand, the frame ends without suspending.
   struct final_awaiter {
     SPDAG_INLINE bool await_ready() const noexcept {
       coro_promise& own = self;
-      coro_frame* waiting = own.parent;
+
       const std::uint64_t kind = own.traits;
-      if (SPDAG_UNLIKELY(kind > coro_frame::forked || own.children.has_steals() || own.errors.happened())) return false;
-      worker_state& worker = this_worker();
-      if (kind != 0 && SPDAG_UNLIKELY(worker.newest() != waiting || !worker.try_pop_loose(waiting))) return false;
+      if (SPDAG_UNLIKELY(kind > coro_frame::forked)) return false;
+      if (kind != 0) {
+        worker_state& worker = this_worker();
+        if (SPDAG_UNLIKELY(worker.newest() != own.parent || !worker.try_pop_loose(own.parent))) return false;
+      }
       try {
         own.template deliver<false>();
       } catch (...) {
-        own.errors.set(std::current_exception());
+        own.fail(std::current_exception());
         own.traits |= coro_frame::holds_parent;
         return false;
       }
-      worker.coroutines->next = waiting;
+
       return true;
     }
     void await_suspend(std::coroutine_handle<> /*unused*/) const noexcept {
-      coro_host::current().ask(coro_host::request::end, self);
+      coro_host::ask(coro_host::request::end, self);
     }
     static void await_resume() noexcept {}
 
@@ -229,9 +227,9 @@ class coro_promise : public promise_result<T> {
   final_awaiter final_suspend() noexcept { return {*this}; }
 
   template <bool IsFork, class Slot, class... Call>
-  SPDAG_INLINE child_awaiter<IsFork, Slot, Call...> await_transform(
-      child_request<IsFork, Slot, Call...> request) noexcept {
-    return {{*this}, request.slot, std::move(request.call)};
+  SPDAG_INLINE auto await_transform(child_request<IsFork, Slot, Call...> request) noexcept {
+    auto* child = request.make(*this, std::index_sequence_for<Call...>());
+    return child_awaiter<IsFork, std::remove_pointer_t<decltype(child)>>{{*this}, child};
   }
   join_awaiter await_transform(join_request /*unused*/) noexcept { return {*this}; }
   move_awaiter await_transform(move_request request) noexcept { return {{*this}, request.target}; }

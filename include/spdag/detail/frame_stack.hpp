@@ -1,7 +1,7 @@
 // A geometric segmented stack for coroutine frames, after libfork (Williams and Elliott, section III-A).
 //
-// Invariant: only the first segment is ever current while empty, and one spare is kept above the current segment, so
-// that calls at a boundary do not allocate each time.
+// Invariant: except between reserve and push, only the first segment is ever current while empty. One spare is kept
+// above the current segment, so that calls at a boundary do not allocate each time.
 #pragma once
 
 #include <cstddef>
@@ -18,11 +18,21 @@ class frame_stack {
  public:
   static constexpr std::size_t alignment = __STDCPP_DEFAULT_NEW_ALIGNMENT__;
 
-  /// Throws std::bad_alloc.
+  /// Makes room for one small push, so that a coroutine's entry need not prepare for a call. Throws std::bad_alloc.
+  SPDAG_INLINE void reserve() {
+    if (SPDAG_UNLIKELY(top_ >= crowded_)) advance(0);
+  }
+
+  /// After reserve. Throws std::bad_alloc.
   SPDAG_INLINE void* push(std::size_t size) {
     size = (size + alignment - 1) / alignment * alignment;
-    if (SPDAG_UNLIKELY(size > static_cast<std::size_t>(end_ - top_))) return push_on_next_segment(size);
+    if (size > slack && SPDAG_UNLIKELY(size - slack > static_cast<std::size_t>(crowded_ - top_))) advance(size);
     return std::exchange(top_, top_ + size);
+  }
+
+  /// Follows a reserve after which nothing was pushed.
+  void give_back() noexcept {
+    if (base_ != nullptr) pop(top_);
   }
 
   /// `newest` is the result of the last push that has not been popped.
@@ -39,14 +49,15 @@ class frame_stack {
 
  private:
   struct segment;
+  static constexpr std::size_t slack = 1024;
 
-  SPDAG_API __attribute__((cold, returns_nonnull)) void* push_on_next_segment(std::size_t size);
+  SPDAG_API __attribute__((cold)) void advance(std::size_t size);
   SPDAG_API __attribute__((cold)) void retreat() noexcept;
   segment* current() const noexcept;
   void enter(segment& next, char* top) noexcept;
 
   char* top_ = nullptr;
-  char* end_ = nullptr;
+  char* crowded_ = nullptr;  ///< `slack` bytes before the segment's end.
   char* base_ = nullptr;
 };
 

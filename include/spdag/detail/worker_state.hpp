@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <spdag/detail/deque.hpp>
+#include <spdag/detail/frame_stack.hpp>
 #include <spdag/detail/task.hpp>
 
 namespace spdag {
@@ -57,6 +58,19 @@ class block_cache {
   std::uint16_t room_[classes] = {};
 };
 
+/// What every coroutine needs of the innermost host on the running fiber, kept where one load reaches it.
+struct coro_state {
+  enum class request : unsigned char { none, start, join, end, await_future, move };
+
+  static void* expected() noexcept { return reinterpret_cast<void*>(1); }
+
+  coro_host* host = nullptr;
+  frame_stack frames{};
+  /// `expected` while fork, call or run is making a task, and then that task's frame.
+  void* newest = nullptr;
+  request pending = request::none;
+};
+
 /// As first made, this is the state of every thread outside a scheduler: each check on it leads out of line.
 struct alignas(cache_line) worker_state : private_deque<task> {
   /// Whether the limit is raised or the stack is low: the one comparison on the way into a construct.
@@ -73,7 +87,7 @@ struct alignas(cache_line) worker_state : private_deque<task> {
   finish_scope* finish = nullptr;  ///< The scope that a loose task pushed now would belong to.
   bool takes_asyncs = false;       ///< Whether that scope is a user's finish.
   block_cache blocks;
-  coro_host* coroutines = nullptr;  ///< The innermost on the running fiber.
+  coro_state coroutines;
 };
 
 }  // namespace detail
