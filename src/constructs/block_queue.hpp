@@ -27,7 +27,7 @@ namespace detail {
 class block_queue : public queue_end {
  public:
   /// Why the floor was raised.
-  enum cause : unsigned { no_request = 0, thief_asks = 1, seat_is_vacant = 2 };
+  enum cause : unsigned { no_request = 0, thief_waits = 1, seat_is_vacant = 2 };
 
   /// Throws std::bad_alloc.
   block_queue(const slot_type& slots, std::size_t block_length, bool has_heavy_fence)
@@ -81,7 +81,7 @@ class block_queue : public queue_end {
   /// Lowers the floor, publishes half of the private tasks if a thief is asking, and returns the requests.
   unsigned serve() noexcept {
     const std::lock_guard guard(lock_);
-    if (is_pending(thief_asks)) publish_half(own_tail());
+    if (is_pending(thief_waits)) publish_half(own_tail());
     const std::uint64_t lowest = std::max<std::uint64_t>(split_.load(), tail_block_->base);
     if (asymmetric_) floor.store(reinterpret_cast<std::uintptr_t>(slot(*tail_block_, lowest)));
     return requests_.load() == no_request ? no_request : requests_.exchange(no_request);

@@ -27,7 +27,9 @@ struct cactus : finish_scope {
 /// What a strand takes with it to another thread.
 struct suspension {
   explicit suspension(worker& self) noexcept
-      : exceptions(self.exceptions()), timed(self.recorded()), label(self.observed().label) {}
+      : exceptions(self.exceptions()),  // NOLINT(bugprone-throw-keyword-missing): not an exception.
+        timed(self.recorded()),
+        label(self.observed().label) {}
 
   execution_context& adopt(worker& self) noexcept {
     self.exceptions().caught = exceptions.caught;

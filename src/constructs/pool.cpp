@@ -247,9 +247,9 @@ class pool {
 
   static void ask(participant& victim) noexcept {
     if (victim.public_size() > 0 || !victim.has_private_tasks()) return;
-    victim.raise(block_queue::thief_asks);
+    victim.raise(block_queue::thief_waits);
     const bool answered =
-        await_answer([&] { return !victim.is_pending(block_queue::thief_asks) || victim.public_size() > 0; });
+        await_answer([&] { return !victim.is_pending(block_queue::thief_waits) || victim.public_size() > 0; });
     if (!answered && victim.seize()) worker::here().seizures.add();
   }
 

@@ -2,6 +2,7 @@
 
 #include <spdag/finish.hpp>
 #include <spdag/mpi/ship.hpp>
+#include <tuple>
 
 #include "mpi/hash.hpp"
 
@@ -234,7 +235,7 @@ void finish_state::run(action body) {
         } catch (...) {
           fail(false);
         }
-        static_cast<void>(unless_ended.release());
+        std::ignore = unless_ended.release();
       });
       has_begun = true;
       run_body(body);

@@ -96,8 +96,8 @@ class pool_scenario : public scenario {
   void steal(spdag::detail::atomic<std::uint64_t>& reading_since) {
     pause();
     if (queue_.public_size() == 0 && queue_.has_private_tasks()) {
-      queue_.raise(block_queue::thief_asks);
-      if (queue_.is_pending(block_queue::thief_asks) && queue_.seize()) reach("seized");
+      queue_.raise(block_queue::thief_waits);
+      if (queue_.is_pending(block_queue::thief_waits) && queue_.seize()) reach("seized");
     }
     reading_since.store(epoch_.load());
     if (void* claimed = queue_.claim(2)) {

@@ -88,12 +88,12 @@ struct coro_host {
   SPDAG_API static void note_unmade_child() noexcept;
   [[noreturn]] SPDAG_API static void throw_stray_task();
 
-  coro_frame* subject;
-  coro_frame* child;  ///< For `start`; null if making it threw.
-  bool is_fork;
+  coro_frame* subject = nullptr;
+  coro_frame* child = nullptr;  ///< For `start`; null if making it threw.
+  bool is_fork = false;
   std::exception_ptr child_error;
-  future_core* awaited;
-  unsigned target;
+  future_core* awaited = nullptr;
+  unsigned target = 0;
 };
 
 SPDAG_API void resume_coroutine(task& stolen, bool execute);
