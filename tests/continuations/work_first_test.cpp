@@ -4,11 +4,11 @@
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
+#include <fstream>
 #include <memory>
 #include <new>
 
 #include "continuations/front_ends.hpp"
-#include "platform/memory.hpp"
 #include "support/futures.hpp"
 #include "support/nesting.hpp"
 
@@ -179,7 +179,9 @@ void spawn_chain(strand& own, std::size_t depth) {
 }
 
 TEST(strand_stacks, a_depth_past_their_limit_is_an_error_that_leaves_the_scheduler_usable) {
-  const std::size_t limit = spdag::detail::max_stacks();
+  std::size_t mappings = 0;
+  ASSERT_TRUE(std::ifstream("/proc/sys/vm/max_map_count") >> mappings);
+  const std::size_t limit = mappings / 2;  // A stack and its guard are two.
   if (limit > 100'000) GTEST_SKIP() << "this system allows more stacks than a test should fill";
   spdag::scheduler pair(2);
   support::run_in(pair, [&] {
