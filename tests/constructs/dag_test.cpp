@@ -303,12 +303,12 @@ SPDAG_TEST(moved_vertex, keeps_a_failed_dag_and_its_then_alive) {
     EXPECT_TRUE(support::stays_false([&] { return ended || counted::live() == 0; }));
     v.signal();
   });
-  const auto first = [&](vertex& v) {
+  // A body's captures die once the dag has seen its exception, however long the unwinding takes.
+  auto first = [&, seen = std::shared_ptr<void>(nullptr, [&](void*) { thrown.arrive(); })](vertex& v) {
     io.taker()(v);
-    thrown.arrive();
     throw std::range_error("first");
   };
-  EXPECT_THROW(spdag::dag::run([&](vertex& root) { root.chain(first, must_not_run()); }), std::range_error);
+  EXPECT_THROW(spdag::dag::run([&](vertex& root) { root.chain(std::move(first), must_not_run()); }), std::range_error);
   ended = true;
 }
 
