@@ -52,21 +52,32 @@ class scan {
 
   static constexpr bool can_copy_input = std::is_convertible_v<const typename std::iterator_traits<In>::value_type&, T>;
 
+  /// Whether a carry outlasts being moved from, so that a block can be added up while it is written.
+  static constexpr bool can_fuse = can_copy_input && std::is_trivially_copyable_v<T>;
+
   explicit scan(const Op& op) noexcept : op_(op) {}
 
   void run_blocks() {
     std::atomic<std::size_t> finished{0};
     const bool is_eager = !is_recorded();  // A recorded dag must not depend on timing.
     parallel_for(0, blocks_.size(), [&](std::size_t index) {
-      if (index + 1 < blocks_.size()) add_up(blocks_[index]);
-      if (finished != index || !is_eager) return;
-      pass_carry(index);
-      write(blocks_[index]);
+      block& part = blocks_[index];
+      const bool has_successor = index + 1 < blocks_.size();
+      const auto is_next = [&] { return is_eager && finished == index; };
+      if (can_fuse && has_successor && is_next()) {
+        write<can_fuse>(part);
+        pass_carry(index);
+      } else {
+        if (has_successor) add_up(part);
+        if (!is_next()) return;
+        pass_carry(index);
+        write<false>(part);
+      }
       finished = index + 1;
     });
     const std::size_t rest = finished;
     for (std::size_t index = rest; index < blocks_.size(); ++index) pass_carry(index);
-    parallel_for(rest, blocks_.size(), [&](std::size_t index) { write(blocks_[index]); });
+    parallel_for(rest, blocks_.size(), [&](std::size_t index) { write<false>(blocks_[index]); });
   }
 
   /// Operands are const, since each input is read twice.
@@ -105,12 +116,23 @@ class scan {
   }
 
   /// Each value is written only once the next has been computed from it, so nothing is copied and `out` may be `in`.
+  template <bool AddsUp>
   void write(block& part) const {
+    [[maybe_unused]] In ahead = part.in;
+    [[maybe_unused]] std::optional<T> sum;
+    if constexpr (AddsUp) {
+      const auto& head = *ahead;
+      sum.emplace(static_cast<T>(head));
+    }
     T value = first_output(part);
     In in = std::next(part.in, Inclusive ? 1 : 0);
     Out out = part.out;
-    for (extent left = part.size - 1; left > 0; --left, ++in, ++out) *out = std::exchange(value, combine(value, *in));
+    for (extent left = part.size - 1; left > 0; --left, ++in, ++out) {
+      if constexpr (AddsUp) *sum = combine(*sum, *++ahead);
+      *out = std::exchange(value, combine(value, *in));
+    }
     *out = std::move(value);
+    if constexpr (AddsUp) part.sum.emplace(std::move(*sum));
   }
 
   const Op& op_;

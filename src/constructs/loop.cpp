@@ -47,7 +47,7 @@ void pace::adjust() noexcept {
   for (std::uint64_t cost = elapsed * fastest_growth; cost > batch_nanoseconds && fitting > 1; cost /= 2) fitting /= 2;
   batch_ = std::min(fitting, largest_batch);
   // Batches that are well short of their time need not all be timed.
-  due_ = fitting >= 2 * largest_batch ? 4 * largest_batch : (batch_ + 1) / 2;
+  due_ = fitting >= 2 * largest_batch ? std::min(2 * fitting, 16 * largest_batch) : (batch_ + 1) / 2;
 }
 
 void run_batches(extent length, function_ref<void(extent, extent)> batch) {
