@@ -31,12 +31,14 @@ coro::task<double> refine(integrate::trapezium whole, double estimate) {
   co_return a + b;
 }
 
-coro::task<long> extend(int n, nqueens::board placed) {
+/// Column -1 is the root's, which places nothing.
+coro::task<long> extend(int n, const nqueens::board& above, int own_column) {
+  if (own_column >= 0 && !above.admits(own_column)) co_return 0;
+  const nqueens::board placed = own_column < 0 ? above : above.with(own_column);
   if (placed.rows == n) co_return 1;
   std::array<long, nqueens::info.largest> ways{};
   for (int column = 0; column < n; ++column) {
-    if (placed.admits(column))
-      co_await coro::fork(ways[static_cast<std::size_t>(column)], extend, n, placed.with(column));
+    co_await coro::fork(ways[static_cast<std::size_t>(column)], extend, n, placed, column);
   }
   co_await coro::join();
   co_return std::accumulate(ways.begin(), ways.end(), 0L);
@@ -79,7 +81,7 @@ std::vector<entry> all_entries() {
           info,
           [](integrate& work, const settings&) { work.result = coro::run(refine, work.whole(), work.whole().area()); }),
       make_entry<nqueens>(
-          info, [](nqueens& work, const settings&) { work.result = coro::run(extend, work.n, nqueens::board{}); }),
+          info, [](nqueens& work, const settings&) { work.result = coro::run(extend, work.n, nqueens::board{}, -1); }),
       make_entry<knapsack>(
           info, [](knapsack& work, const settings&) { coro::run(search, work, work.items.data(), work.capacity, 0); }),
       make_entry<skynet>(info, [](skynet& work, const settings&) { work.result = coro::run(subtree, 0, work.count); }),

@@ -45,6 +45,8 @@ case_figures() {
   expect 0 '' "$program" --quick --rounds 1 --workers 1,2 --workloads fanin,fib --out 'a 100% folder'
   expect 0 'lead.png speedup.png memory.png styles.png .* parallelism.png .* cutoff.png fanin_workers.png' Rscript "$figures" 'a 100% folder'
   [[ -s 'a 100% folder/fanin_work.png' ]] || fail 'a figure is missing'
+  expect 1 'timed out' "$program" --studies span --workloads lu,skynet --size 9 --rounds 1 --timeout 1 --out partial
+  expect 0 ': parallelism.png scaling_predicted.png$' Rscript "$figures" partial
   expect 0 '' "$program" --quick --rounds 1 --workers 1 --studies rivals --workloads pi --runtimes spdag --out 'a 100% folder'
   expect 0 ': memory.png$' Rscript "$figures" 'a 100% folder'
   [[ ! -e 'a 100% folder/lead.png' ]] || fail 'a figure of earlier results was left'
