@@ -12,8 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// An answer that comes this soon is not worth a suspension.
-constexpr auto spin_time = 30us;
+// The waiting tasks share this. It outlasts a real nap, or two ranks that answer each other would nap in turn for good.
+constexpr auto spin_time = 200us;
 constexpr std::chrono::nanoseconds shortest_nap = 20us, longest_idle_nap = 400us, busy_nap = 1ms;
 // So that all the waiting tasks together poll about as often as this many would.
 constexpr std::size_t crowd = 8;
@@ -80,7 +80,7 @@ void poll_until(function_ref<wait_state()> look) {
   if (look() == wait_state::over) return;
   ++shared().waiters;
   const scope_guard leave([] { --shared().waiters; });
-  const auto spins_until = std::chrono::steady_clock::now() + spin_time;
+  const auto spins_until = std::chrono::steady_clock::now() + spin_time / static_cast<std::int64_t>(shared().waiters);
   for (std::chrono::nanoseconds pause = shortest_nap;;) {
     bool has_moved = false;
     for (pollable* each : shared().polled) has_moved = each->poll() || has_moved;
@@ -88,7 +88,12 @@ void poll_until(function_ref<wait_state()> look) {
     const wait_state state = look();
     if (state == wait_state::over) return;
     if (has_moved || state == wait_state::busy) pause = shortest_nap;
-    if (state == wait_state::idle && std::chrono::steady_clock::now() < spins_until) continue;
+    if (state == wait_state::idle && std::chrono::steady_clock::now() < spins_until) {
+      guard.unlock();
+      std::this_thread::yield();
+      guard.lock();
+      continue;
+    }
     nap(guard,
         (state == wait_state::busy ? busy_nap : pause) * static_cast<std::int64_t>(1 + shared().waiters / crowd));
     pause = std::min(pause * 5 / 4, longest_idle_nap);

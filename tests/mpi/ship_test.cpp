@@ -53,14 +53,18 @@ TEST(finish, nests_and_each_call_stays_with_its_own) {
   });
 }
 
+// A call goes at once if its way is free. Between the barriers no rank receives, so no way becomes free.
 TEST(finish, gathers_many_small_calls_into_few_messages) {
-  const long before = sends();
   mpi::finish(world(), [] {
-    for (int i = 0; i < 20'000; ++i)
+    const auto barrier = [] { mpi::exclusive([] { MPI_Barrier(MPI_COMM_WORLD); }); };
+    barrier();
+    const long before = sends();
+    for (int i = 0; i < 4000; ++i)
       mpi::ship(world(), i % world().size(), [step = 2](mpi::team&) { visits[0] += step; });
+    EXPECT_LE(sends() - before, world().size() + 4);
+    barrier();
   });
-  EXPECT_EQ(sum(visits[0].exchange(0)), 40'000L * world().size());
-  EXPECT_LT(sends() - before, 1000);
+  EXPECT_EQ(sum(visits[0].exchange(0)), 8000L * world().size());
 }
 
 struct greeting {
