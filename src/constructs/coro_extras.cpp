@@ -12,6 +12,7 @@ coro_extras& coro_extras::add(coro_frame& owner, std::size_t payload, bool on_st
   scope_guard unused([&] { frames.give_back(); });
   if (on_stack) frames.reserve();
   void* memory = on_stack ? frames.push(size) : ::operator new(size);
+  unused.dismiss();
   owner.extras =
       ::new (memory) coro_extras{owner.has(coro_frame::has_extras) ? owner.extras : nullptr, paths_of(owner), on_stack};
   owner.traits |= coro_frame::has_extras;

@@ -29,6 +29,12 @@ void frame_stack::enter(segment& next, char* top) noexcept {
 void frame_stack::advance(std::size_t size) {
   constexpr std::size_t first_size = 4096 - sizeof(segment);
   segment* full = current();
+  // An empty segment that `reserve` has entered is too small for this push, so it is replaced like any spare.
+  if (full != nullptr && is_empty() && full->below != nullptr) {
+    full = full->below;
+  } else if (full != nullptr) {
+    full->top = top_;
+  }
   segment* next = full != nullptr ? full->spare : nullptr;
   if (next == nullptr || next->size < size) {
     const std::size_t bytes = std::max(size, full != nullptr ? 2 * full->size : first_size);
@@ -36,19 +42,22 @@ void frame_stack::advance(std::size_t size) {
     ::operator delete(next);
     next = ::new (memory) segment{full, bytes};
   }
-  if (full != nullptr) {
-    full->spare = next;
-    full->top = top_;
-  }
+  if (full != nullptr) full->spare = next;
   enter(*next, next->base());
 }
 
-// A segment that was too small for its first push is passed on the way down as well.
+// Of two spares it keeps the larger, within reason, so that a call which crosses two boundaries soon crosses one.
 void frame_stack::retreat() noexcept {
-  for (segment* empty = current(); is_empty() && empty->below != nullptr; empty = current()) {
-    ::operator delete(std::exchange(empty->spare, nullptr));
-    enter(*empty->below, empty->below->top);
-  }
+  constexpr std::size_t largest_kept = 1 << 20;
+  segment* kept = current();
+  segment* below = kept->below;
+  if (below == nullptr) return;
+  segment* dropped = std::exchange(kept->spare, nullptr);
+  if (dropped != nullptr && dropped->size <= largest_kept) std::swap(kept, dropped);
+  ::operator delete(dropped);
+  kept->below = below;
+  below->spare = kept;
+  enter(*below, below->top);
 }
 
 void frame_stack::release() noexcept {

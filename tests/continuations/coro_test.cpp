@@ -62,6 +62,15 @@ coro::task<int> chain(int depth, bool forks) {
   co_return below + 1;
 }
 
+coro::task<int> sum_in_one_expression(int depth) {
+  if (depth == 0) co_return 1;
+  int left = 0, right = 0;
+  co_return (co_await coro::call(left, sum_in_one_expression, depth - 1), left) +
+      (co_await coro::call(right, sum_in_one_expression, depth - 1), right);
+}
+
+SPDAG_TEST(lone_coroutines, may_call_twice_in_one_expression) { EXPECT_EQ(coro::run(sum_in_one_expression, 8), 256); }
+
 SPDAG_TEST(coroutines, go_a_million_deep) {
   constexpr int depth = support::scaled(1'000'000);
   EXPECT_EQ(coro::run(chain, depth, false), depth);

@@ -21,6 +21,20 @@ SPDAG_TEST(heap, a_task_allocates_nothing) {
   EXPECT_LT(allocations - before, 50);
 }
 
+coro::task<> use_a_large_array() { (co_await coro::scratch<char>(20'000))[0] = 1; }
+
+/// On its way down, it meets every position in a segment.
+coro::task<> repeat_at_each_depth(int depth) {
+  const long before = allocations;
+  for (int turn = 0; turn < 50; ++turn) co_await coro::call(use_a_large_array);
+  EXPECT_LE(allocations - before, 4) << "at depth " << depth;
+  if (depth > 0) co_await coro::call(repeat_at_each_depth, depth - 1);
+}
+
+TEST(frame_stack, keeps_the_segment_that_a_large_array_needed) {
+  spdag::scheduler(1).run([] { coro::run(repeat_at_each_depth, 200); });
+}
+
 }  // namespace
 }  // namespace continuations
 

@@ -57,7 +57,7 @@ struct coro_frame : loose_task {
   }
   bool has_failed() const noexcept { return SPDAG_UNLIKELY(has(troubled)) && errors.happened(); }
 
-  /// For whoever runs the frame. Any other thread finds it troubled already.
+  /// For whoever runs the frame. A stolen frame's children set `errors` alone, and its thief the trait.
   void fail(std::exception_ptr error) noexcept {
     errors.set(std::move(error));
     traits |= troubled;

@@ -47,21 +47,6 @@ struct [[nodiscard]] child_request {
   child_request(const child_request&) = delete;
   child_request& operator=(const child_request&) = delete;
 
-  template <std::size_t... Index>
-  SPDAG_INLINE typename std::invoke_result<Call...>::type::promise_type* make(
-      coro_frame& parent, std::index_sequence<Index...> /*unused*/) noexcept {
-    try {
-      auto& child = task_access::make(std::forward<Call>(std::get<Index>(call))...);
-      child.parent = &parent;
-      child.traits = IsFork ? coro_frame::forked : coro_frame::trait{};
-      if constexpr (!std::is_void_v<Slot>) child.aim_at(*slot);
-      return &child;
-    } catch (...) {
-      coro_host::note_unmade_child();
-      return nullptr;
-    }
-  }
-
   Slot* slot;
   std::tuple<Call&&...> call;
 };
@@ -87,30 +72,50 @@ struct interruptible {
   coro_frame& self;
 };
 
-template <bool IsFork, class Child>
+template <bool IsFork, class Slot, class... Call>
 struct child_awaiter : interruptible {
   /// Runs the child from here while the native stack has room. Once the frame has been pushed it may be running
   /// elsewhere, so nothing after that touches it or this awaiter.
   template <class Promise>
-  SPDAG_INLINE bool await_suspend(std::coroutine_handle<Promise> /*unused*/) const noexcept {
-    Child* const made = child;
+  SPDAG_INLINE bool await_suspend(std::coroutine_handle<Promise> suspended) noexcept {
+    coro_frame& parent = suspended.promise();
+    auto* const made = make(parent, std::index_sequence_for<Call...>());
     worker_state& worker = this_worker();
-    if (SPDAG_UNLIKELY(made == nullptr || worker.needs_attention() || (IsFork && self.has_failed()))) {
-      coro_host& host = coro_host::ask(coro_host::request::start, self);
+    if (SPDAG_UNLIKELY(made == nullptr || worker.needs_attention() || (IsFork && parent.has_failed()))) {
+      coro_host& host = coro_host::ask(coro_host::request::start, parent);
       host.child = made;
       host.is_fork = IsFork;
 
       return true;
     }
     if constexpr (IsFork) {
-      worker.push(self);
+      worker.push(parent);
       if (SPDAG_UNLIKELY(worker.is_raised())) attend_after_push();
     }
     made->resume();
     return SPDAG_UNLIKELY(this_worker().coroutines.pending != coro_host::request::none);
   }
 
-  Child* child;  ///< Null if making it threw, which counts as its failure.
+  /// Null if that threw, which counts as the child's failure. It cannot come sooner than the suspension: GCC makes all
+  /// the awaiters of an expression first.
+  template <std::size_t... Index>
+  SPDAG_INLINE typename std::invoke_result<Call...>::type::promise_type* make(
+      coro_frame& parent, std::index_sequence<Index...> /*unused*/) noexcept {
+    try {
+      [[maybe_unused]] Slot* target = slot;
+      auto& child = task_access::make(std::forward<Call>(std::get<Index>(call))...);
+      child.parent = &parent;
+      child.traits = IsFork ? coro_frame::forked : coro_frame::trait{};
+      if constexpr (!std::is_void_v<Slot>) child.aim_at(*target);
+      return &child;
+    } catch (...) {
+      coro_host::note_unmade_child();
+      return nullptr;
+    }
+  }
+
+  Slot* slot;
+  std::tuple<Call&&...> call;
 };
 
 struct join_awaiter {
@@ -227,9 +232,9 @@ class coro_promise : public promise_result<T> {
   final_awaiter final_suspend() noexcept { return {*this}; }
 
   template <bool IsFork, class Slot, class... Call>
-  SPDAG_INLINE auto await_transform(child_request<IsFork, Slot, Call...> request) noexcept {
-    auto* child = request.make(*this, std::index_sequence_for<Call...>());
-    return child_awaiter<IsFork, std::remove_pointer_t<decltype(child)>>{{*this}, child};
+  SPDAG_INLINE child_awaiter<IsFork, Slot, Call...> await_transform(
+      child_request<IsFork, Slot, Call...> request) noexcept {
+    return {{*this}, request.slot, std::move(request.call)};
   }
   join_awaiter await_transform(join_request /*unused*/) noexcept { return {*this}; }
   move_awaiter await_transform(move_request request) noexcept { return {{*this}, request.target}; }
