@@ -76,10 +76,9 @@ template <bool IsFork, class Slot, class... Call>
 struct child_awaiter : interruptible {
   /// Runs the child from here while the native stack has room. Once the frame has been pushed it may be running
   /// elsewhere, so nothing after that touches it or this awaiter.
-  template <class Promise>
-  SPDAG_INLINE bool await_suspend(std::coroutine_handle<Promise> suspended) noexcept {
-    coro_frame& parent = suspended.promise();
-    auto* const made = make(parent, std::index_sequence_for<Call...>());
+  SPDAG_INLINE bool await_suspend(std::coroutine_handle<> /*unused*/) noexcept {
+    auto* const made = make(std::index_sequence_for<Call...>());
+    coro_frame& parent = self;
     worker_state& worker = this_worker();
     if (SPDAG_UNLIKELY(made == nullptr || worker.needs_attention() || (IsFork && parent.has_failed()))) {
       coro_host& host = coro_host::ask(coro_host::request::start, parent);
@@ -100,13 +99,12 @@ struct child_awaiter : interruptible {
   /// the awaiters of an expression first.
   template <std::size_t... Index>
   SPDAG_INLINE typename std::invoke_result<Call...>::type::promise_type* make(
-      coro_frame& parent, std::index_sequence<Index...> /*unused*/) noexcept {
+      std::index_sequence<Index...> /*unused*/) noexcept {
     try {
-      [[maybe_unused]] Slot* target = slot;
       auto& child = task_access::make(std::forward<Call>(std::get<Index>(call))...);
-      child.parent = &parent;
+      child.parent = &self;
       child.traits = IsFork ? coro_frame::forked : coro_frame::trait{};
-      if constexpr (!std::is_void_v<Slot>) child.aim_at(*target);
+      if constexpr (!std::is_void_v<Slot>) child.aim_at(*slot);
       return &child;
     } catch (...) {
       coro_host::note_unmade_child();
