@@ -33,7 +33,7 @@ class snzi {
 
   void run(unsigned depth) {
     std::vector<std::jthread> threads;
- threads.reserve(threads_);
+    threads.reserve(threads_);
     for (unsigned index = 0; index < threads_; ++index) {
       threads.emplace_back([this, depth, index] {
         spdag::detail::thread_env env;

@@ -24,7 +24,7 @@ class queue_traffic {
     Queue queue(given_.workers);
     {
       std::vector<std::jthread> threads;
- threads.reserve(given_.workers);
+      threads.reserve(given_.workers);
       for (unsigned index = 0; index < given_.workers; ++index)
         threads.emplace_back([&, index] { take_part(queue.attach(), index); });
     }
