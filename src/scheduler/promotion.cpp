@@ -28,7 +28,7 @@ place worker::vertex_for_bundle(thread_env& promoter) noexcept {
 //
 // Taking half keeps the walk at a constant cost for each entry. A run of loose tasks goes in bundles that double in
 // size: the oldest, which are the largest in a recursion, can be stolen singly, and a flat loop's go in bulk.
-task* worker::promote(task* highest, bool only_half, thread_env& promoter) noexcept {
+task* worker::promote(task* highest, bool only_half, bool unwinding, thread_env& promoter) noexcept {
   task* next = nullptr;
   std::size_t quota = 0;
   for (task* entry = highest; entry != nullptr; entry = entry->below) {
@@ -36,7 +36,6 @@ task* worker::promote(task* highest, bool only_half, thread_env& promoter) noexc
     if (entry->type->kind != task_kind::marker) ++quota;
   }
   quota = only_half && quota > 0 ? (quota + 1) / 2 : SIZE_MAX;
-  const bool unwinding = context_.scopes != nullptr && exceptions_in_flight() > 0;
   std::size_t run_length = 0;
   while (next != nullptr && quota > 0) {
     task* entry = std::exchange(next, next->newer);
@@ -67,7 +66,7 @@ task* worker::promote(task* highest, bool only_half, thread_env& promoter) noexc
 }
 
 void worker::promote_own(bool only_half) noexcept {
-  if (task* oldest = promote(newest(), only_half, env)) {
+  if (task* oldest = promote(newest(), only_half, unwinds_in_scope(), env)) {
     oldest->below = nullptr;
   } else {
     set_top(nullptr);
@@ -94,7 +93,7 @@ void worker::serve() noexcept {
   const unsigned reasons = control_.lower();
   const bool awaited = (reasons & sleeper_asks) != 0 && core_->sleepers.is_awaited(*context_.its_job);
   const std::size_t before = public_.size();
-  if (unwinds_while_cancelled()) {
+  if (unwinds_in_scope() && region::is_cancelled(context_.scopes, false)) {
     promote_own(false);  // A destructor is forking, and thieves are slow to seize now.
   } else if (awaited || (reasons & thief_asks) != 0) {
     promote_own(true);

@@ -189,8 +189,8 @@ class search {
 
   /// With the victim's lock held. What is seized from an owner that is unwinding has to be shielded, and would then run
   /// on in spite of a cancellation. Such an owner is almost always about to discard it, so the thief gives it time.
-  bool spares(worker& victim) const noexcept {
-    if (!victim.unwinds_while_cancelled()) return false;
+  bool spares(worker& victim, bool unwinding) const noexcept {
+    if (!unwinding || !region::is_cancelled(victim.context_.scopes, false)) return false;
     if (victim.spared_since_ == time_point{}) victim.spared_since_ = now_;
     return now_ - victim.spared_since_ < unwinding_time;
   }
@@ -208,15 +208,19 @@ class search {
     });
     if (settled) return;
     guard.lock();
-    if (!victim.control_.is_pending(thief_asks) || !has_private_work(victim) || spares(victim)) return;
+    if (!victim.control_.is_pending(thief_asks) || !has_private_work(victim)) return;
+    if (spares(victim, victim.unwinds_in_scope())) return;
     task* top = victim.control_.seize();
     if (top == nullptr) return;
+    // The owner may throw at any moment, so one look decides both whether to spare it and whether to shield its tasks.
+    const bool unwinding = victim.unwinds_in_scope();
+    if (spares(victim, unwinding)) return victim.control_.give_back();
     // An owner that is being recorded is about to replace such a branch with one that measures itself.
     if (victim.recorded() != nullptr && top->type->kind == task_kind::branch &&
         top->type != &recorded_branch::its_type) {
       return victim.control_.give_back();
     }
-    victim.promote(top, false, self_.env);
+    victim.promote(top, false, unwinding, self_.env);
     self_.seizures.add();
   }
 

@@ -182,14 +182,12 @@ class worker : public worker_state {
   void resume(fiber& next) noexcept;
 
   std::unique_lock<spin_lock> lock_own() noexcept;
-  task* promote(task* highest, bool only_half, thread_env& promoter) noexcept;
+  task* promote(task* highest, bool only_half, bool unwinding, thread_env& promoter) noexcept;
   void promote_own(bool only_half) noexcept;
   place vertex_for_bundle(thread_env& promoter) noexcept;
   task* next_loose_slowly(finish_scope& scope) noexcept;
   void raise_if_needed() noexcept;
-  bool unwinds_while_cancelled() const noexcept {
-    return context_.scopes != nullptr && exceptions_in_flight() > 0 && region::is_cancelled(context_.scopes, false);
-  }
+  bool unwinds_in_scope() const noexcept { return context_.scopes != nullptr && exceptions_in_flight() > 0; }
 
   void enter_context(task_context context, stake* base, finish_scope* scope) noexcept;
   fiber* take_woken() noexcept;

@@ -1,5 +1,6 @@
 // Guarantee 8: a construct that skips work throws `cancelled`, and one that returns has done all its work.
 #include <atomic>
+#include <chrono>
 #include <mutex>
 
 #include "support/futures.hpp"
@@ -45,6 +46,31 @@ SPDAG_TEST(cancelling_is_never_silent, a_request_stops_a_construct_that_is_under
     EXPECT_FALSE(run_cancellable(source, [&] { run_tasks(count, task); }));
     EXPECT_LT(ran, count / 2);
   });
+}
+
+// The first branch throws at about the time when a thief gives up asking for the second, and seizes it.
+SPDAG_TEST(cancelling_is_never_silent, a_branch_that_is_seized_as_its_owner_throws_is_stopped_too) {
+  const auto compute_for = [](std::chrono::nanoseconds length) {
+    for (const auto end = std::chrono::steady_clock::now() + length; std::chrono::steady_clock::now() < end;) {
+    }
+  };
+  int escaped = 0;
+  for (int round = 0; round < 2000; ++round) {
+    cancellation source;
+    const auto first = [&] {
+      const support::on_destruction slow([&] { compute_for(std::chrono::microseconds(50)); });
+      source.request();
+      compute_for(std::chrono::nanoseconds(round * 20));
+      throw support::failure{1};
+    };
+    const auto second = [&] {
+      if (!spdag::cancellation_requested()) return;
+      support::fib(3);
+      ++escaped;
+    };
+    EXPECT_EQ(support::failure_of([&] { run_cancellable(source, [&] { support::both(first, second); }); }), 1);
+  }
+  EXPECT_EQ(escaped, 0);
 }
 
 SPDAG_TEST(cancelling_is_never_silent, a_construct_begun_after_the_request_throws) {
