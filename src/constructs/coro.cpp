@@ -119,6 +119,7 @@ class host : public coro_host {
 
   /// Returns the frame to resume, if there is one.
   __attribute__((noinline)) coro_frame* serve() noexcept {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every request names its subject.
     coro_frame& asker = *subject;
     const request what = std::exchange(pending_, request::none);
     try {
