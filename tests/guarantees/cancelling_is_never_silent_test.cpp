@@ -50,17 +50,13 @@ SPDAG_TEST(cancelling_is_never_silent, a_request_stops_a_construct_that_is_under
 
 // The first branch throws at about the time when a thief gives up asking for the second, and seizes it.
 SPDAG_TEST(cancelling_is_never_silent, a_branch_that_is_seized_as_its_owner_throws_is_stopped_too) {
-  const auto compute_for = [](std::chrono::nanoseconds length) {
-    for (const auto end = std::chrono::steady_clock::now() + length; std::chrono::steady_clock::now() < end;) {
-    }
-  };
   int escaped = 0;
   for (int round = 0; round < 2000; ++round) {
     cancellation source;
     const auto first = [&] {
-      const support::on_destruction slow([&] { compute_for(std::chrono::microseconds(50)); });
+      const support::on_destruction slow([] { support::compute_for(std::chrono::microseconds(50)); });
       source.request();
-      compute_for(std::chrono::nanoseconds(round * 20));
+      support::compute_for(std::chrono::nanoseconds(round * 20));
       throw support::failure{1};
     };
     const auto second = [&] {

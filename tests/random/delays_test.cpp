@@ -10,6 +10,8 @@
 #include <spdag/spdag.hpp>
 #include <thread>
 
+#include "support/waiting.hpp"
+
 namespace random_programs {
 namespace {
 
@@ -41,9 +43,7 @@ void delay_rarely() noexcept {
     std::this_thread::yield();
   } else if (rank < 64) {
     // Up to twice the silence after which a thief seizes a deque.
-    const auto end = std::chrono::steady_clock::now() + std::chrono::nanoseconds(2 * length * length);
-    while (std::chrono::steady_clock::now() < end) {
-    }
+    support::compute_for(std::chrono::nanoseconds(2 * length * length));
   }
 }
 

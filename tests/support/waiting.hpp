@@ -27,6 +27,13 @@ template <class Condition>
   return !eventually(condition, std::chrono::milliseconds(5));
 }
 
+/// Keeps the thread busy, with no yield and no synchronisation.
+inline void compute_for(std::chrono::nanoseconds length) noexcept {
+  const auto end = std::chrono::steady_clock::now() + length;
+  while (std::chrono::steady_clock::now() < end) {
+  }
+}
+
 /// A meeting, held once, of a fixed number of parties.
 class rendezvous {
  public:
