@@ -1,4 +1,5 @@
-// Guarantee 10 for waits, timers and submitted jobs.
+// Guarantee 10: with no work every thread sleeps with no timer, and no wake-up is lost.
+#include <pthread.h>
 #include <sys/resource.h>
 
 #include <chrono>
@@ -7,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "support/constructs.hpp"
 #include "support/futures.hpp"
 #include "support/nesting.hpp"
 #include "support/scale.hpp"
@@ -15,6 +17,107 @@
 namespace {
 
 using namespace std::chrono_literals;
+using spdag::dag::vertex;
+using support::rendezvous;
+
+/// Watches the processor time of the threads of the current scheduler, the caller of `run` among them.
+class worker_clocks {
+ public:
+  worker_clocks() {
+    std::mutex mutex;
+    support::on_every_worker([&] {
+      const std::lock_guard lock(mutex);
+      clocks_.push_back(own_clock());
+    });
+  }
+
+  /// Whether there comes a whole `window` in which none of them, apart from the caller, runs at all.
+  bool fall_silent(std::chrono::milliseconds window = 15ms) const {
+    return support::eventually([&] {
+      const auto before = time_of_the_others();
+      std::this_thread::sleep_for(window);
+      return time_of_the_others() == before;
+    });
+  }
+
+ private:
+  static clockid_t own_clock() {
+    clockid_t clock{};
+    EXPECT_EQ(pthread_getcpuclockid(pthread_self(), &clock), 0);
+    return clock;
+  }
+
+  std::chrono::nanoseconds time_of_the_others() const {
+    std::chrono::nanoseconds total{0};
+    for (const clockid_t clock : clocks_) {
+      timespec time{};
+      EXPECT_EQ(clock_gettime(clock, &time), 0);
+      if (clock != own_clock()) total += std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+    }
+    return total;
+  }
+
+  std::vector<clockid_t> clocks_;
+};
+
+SPDAG_CONSTRUCT_SUITE(idle_costs_nothing, (std::array{2U, 8U}));
+
+SPDAG_TEST(idle_costs_nothing, after_the_construct_and_it_wakes_every_sleeper) {
+  const worker_clocks clocks;
+  test.run_tasks(1000, [](int) { support::fib(6); });
+  ASSERT_TRUE(clocks.fall_silent());
+  rendezvous everyone(test.workers());
+  test.run_one_task_per_worker([&](int) { EXPECT_TRUE(everyone.meet()); });
+}
+
+SPDAG_TEST(idle_costs_nothing, while_the_last_task_blocks) {
+  const worker_clocks clocks;
+  for (const int last : {0, 1}) {
+    rendezvous both(2);
+    test.run_tasks(2, [&](int i) {
+      EXPECT_TRUE(both.meet());
+      EXPECT_TRUE(i != last || clocks.fall_silent());
+    });
+  }
+}
+
+TEST_P(idle_costs_nothing, no_wake_up_is_lost_by_workers_on_their_way_to_sleep) {
+  for (const auto spin : {0us, 20us}) {
+    spdag::options options;
+    options.workers = workers();
+    options.spin = spin;
+    spdag::scheduler drowsy(options);
+    for (int round = 0; round < support::scaled(100) && !HasFailure(); ++round) {
+      rendezvous everyone(workers());
+      drowsy.run([&] {
+        support::fib(round % 16);  // Varies how far the other workers have got.
+        run_one_task_per_worker([&](int) { EXPECT_TRUE(everyone.meet()); });
+      });
+    }
+  }
+}
+
+SPDAG_SUITE(idle_costs_nothing_in_a_dag);
+
+SPDAG_TEST(idle_costs_nothing_in_a_dag, that_waits_for_a_moved_vertex) {
+  const worker_clocks clocks;
+  rendezvous everyone(test.workers());
+  const support::indexed_task meet = [&](int) { EXPECT_TRUE(everyone.meet()); };
+  std::thread io;
+  spdag::dag::run([&](vertex& root) {
+    io = std::thread([&, pending = std::move(root)]() mutable {
+      EXPECT_TRUE(clocks.fall_silent());
+      pending.chain([](vertex&) {}, support::through::dag_range{0, static_cast<int>(test.workers()), meet});
+    });
+  });
+  io.join();
+}
+
+TEST(idle_costs_nothing_between_jobs, not_even_a_slow_timer) {
+  spdag::scheduler scheduler(3);
+  const worker_clocks clocks = scheduler.run([] { return worker_clocks(); });
+  EXPECT_TRUE(clocks.fall_silent(1100ms));
+}
 
 long sleeps_of_other_threads() {
   rusage process{};
@@ -34,9 +137,9 @@ bool process_falls_silent() {
   });
 }
 
-SPDAG_SUITE_AT(idle_costs_nothing, (std::array{1U, 3U}));
+SPDAG_SUITE_AT(idle_costs_nothing_with_waits, (std::array{1U, 3U}));
 
-TEST_P(idle_costs_nothing, while_tasks_and_threads_wait_in_every_way) {
+TEST_P(idle_costs_nothing_with_waits, while_tasks_and_threads_wait_in_every_way) {
   spdag::event flag;
   spdag::semaphore permits(0);
   spdag::mutex lock;
@@ -62,7 +165,7 @@ TEST_P(idle_costs_nothing, while_tasks_and_threads_wait_in_every_way) {
   spdag::when_all(std::move(jobs)).get();
 }
 
-TEST_P(idle_costs_nothing, after_a_time_out_and_after_jobs_have_shared_threads) {
+TEST_P(idle_costs_nothing_with_waits, after_a_time_out_and_after_jobs_have_shared_threads) {
   spdag::future<void> endless = support::submit_to(scheduler(), support::endless_loop);
   support::submit_to(scheduler(), [&] { EXPECT_FALSE(endless.wait_for(5ms)); }).get();
   endless.cancel();
@@ -70,7 +173,7 @@ TEST_P(idle_costs_nothing, after_a_time_out_and_after_jobs_have_shared_threads) 
   EXPECT_TRUE(process_falls_silent());
 }
 
-TEST_P(idle_costs_nothing, no_wake_up_is_lost_between_jobs_tasks_and_threads) {
+TEST_P(idle_costs_nothing_with_waits, no_wake_up_is_lost_between_jobs_tasks_and_threads) {
   constexpr int rounds = support::scaled(500);
   for (const auto spin : {0us, 20us}) {
     spdag::options options;

@@ -1,4 +1,5 @@
-// Guarantee 5 for scopes, chains of futures and small callers, and what happens when a task itself overflows.
+// Guarantee 5: recursion through any construct, scope or chain of futures continues on a fresh stack, and a task that
+// overflows by itself hits a guard page.
 #include <pthread.h>
 #include <unistd.h>
 
@@ -9,15 +10,120 @@
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "support/constructs.hpp"
+#include "support/errors.hpp"
 #include "support/futures.hpp"
 #include "support/nesting.hpp"
 #include "support/own_process.hpp"
 #include "support/scale.hpp"
 
 namespace {
+
+using spdag::dag::vertex;
+using support::failure;
+
+constexpr int levels = support::sanitized ? 20'000 : 1'000'000;
+
+/// Recurses through `subject`, by its first and its second task in turn, and calls `bottom` there. Returns the depth.
+int descend(const support::construct& subject, int left, const std::function<void()>& bottom) {
+  if (left == 0) {
+    bottom();
+    return 0;
+  }
+  int below = 0;
+  const auto task = [&](int i) {
+    if (i == left % 2) below = descend(subject, left - 1, bottom);
+  };
+  subject.run_tasks(2, std::cref(task));
+  return below + 1;
+}
+
+/// A level of nested pools takes some 5 KiB, so pools go a tenth as deep as the other constructs.
+int levels_through(const support::construct& subject) {
+  return std::string_view(subject.name).rfind("execute_tasks", 0) == 0 ? levels / 10 : levels;
+}
+
+SPDAG_CONSTRUCT_SUITE(no_stack_overflow_alone, std::array{1U});
+
+SPDAG_TEST(no_stack_overflow_alone, at_full_depth) {
+  const support::construct& subject = test.GetParam().subject;
+  EXPECT_EQ(descend(subject, levels_through(subject), [] {}), levels_through(subject));
+}
+
+SPDAG_CONSTRUCT_SUITE(no_stack_overflow, (std::array{1U, 3U}));
+
+SPDAG_TEST(no_stack_overflow, in_recursions_side_by_side) {
+  const support::construct& subject = test.GetParam().subject;
+  const int depth = levels_through(subject) / 50;
+  test.run_tasks(3, [&](int) { EXPECT_EQ(descend(subject, depth, [] {}), depth); });
+}
+
+SPDAG_TEST(no_stack_overflow, and_an_exception_climbs_back_over_every_stack) {
+  EXPECT_EQ(support::failure_of([&] { descend(test.GetParam().subject, levels / 100, [] { throw failure{1}; }); }), 1);
+}
+
+SPDAG_SUITE_AT(no_stack_overflow_in, std::array{2U});
+
+SPDAG_TEST(no_stack_overflow_in, a_million_nested_runs) {
+  const std::function<int(int)> nest = [&](int left) {
+    return left == 0 ? 0 : 1 + test.scheduler().run([&] { return nest(left - 1); });
+  };
+  EXPECT_EQ(nest(levels), levels);
+}
+
+void relay(int left, int& hops) {
+  if (left == 0) return;
+  ++hops;
+  spdag::async([left, &hops] { relay(left - 1, hops); });
+}
+
+SPDAG_TEST(no_stack_overflow_in, a_million_asyncs_that_each_start_the_next) {
+  int hops = 0;
+  spdag::finish([&] { relay(levels, hops); });
+  EXPECT_EQ(hops, levels);
+}
+
+/// Nests chains in their first vertices, so that all the `then`s wait at once and end one after another.
+void nest_chains(vertex& self, int left, bool fail, int& thens) {
+  if (left == 0 && fail) throw failure{1};
+  if (left == 0) return;
+  self.chain([left, fail, &thens](vertex& v) { nest_chains(v, left - 1, fail, thens); },
+             [&thens, held = support::counted()](vertex&) { ++thens; });
+}
+
+SPDAG_TEST(no_stack_overflow_in, a_million_nested_chains) {
+  int thens = 0;
+  spdag::dag::run([&](vertex& root) { nest_chains(root, levels, false, thens); });
+  EXPECT_EQ(thens, levels);
+}
+
+SPDAG_TEST(no_stack_overflow_in, a_million_nested_chains_that_fail) {
+  int thens = 0;
+  const auto root = [&](vertex& v) { nest_chains(v, levels, true, thens); };
+  EXPECT_EQ(support::failure_of([&] { spdag::dag::run(root); }), 1);
+  EXPECT_EQ(thens, 0);
+}
+
+void comb(vertex& self, int left, bool leftwards, std::atomic<int>& teeth) {
+  if (left == 0) return;
+  const auto rest = [left, leftwards, &teeth](vertex& v) { comb(v, left - 1, leftwards, teeth); };
+  const auto tooth = [&teeth](vertex&) { ++teeth; };
+  leftwards ? self.spawn(rest, tooth) : self.spawn(tooth, rest);
+}
+
+SPDAG_TEST(no_stack_overflow_in, a_million_nested_spawns) {
+  for (const bool leftwards : {true, false}) {
+    std::atomic<int> teeth{0};
+    spdag::dag::run([&](vertex& root) { comb(root, levels, leftwards, teeth); },
+                    spdag::dag::incounter_policy::dynamic(1));
+    EXPECT_EQ(teeth, levels);
+  }
+}
 
 constexpr int chain_length = support::scaled(20'000);
 
@@ -39,37 +145,37 @@ void on_a_small_stack(std::function<void()> body) {
 
 using call_wrapper = std::function<void(const std::function<void()>&)>;
 
-int depth_reached_through(const call_wrapper& wrap, int levels) {
+int depth_reached_through(const call_wrapper& wrap, int depth) {
   int reached = 0;
-  const std::function<void()> descend = [&] {
-    if (++reached < levels) wrap(descend);
+  const std::function<void()> go_down = [&] {
+    if (++reached < depth) wrap(go_down);
   };
-  on_a_small_stack([&] { wrap(descend); });
+  on_a_small_stack([&] { wrap(go_down); });
   return reached;
 }
 
-TEST(no_stack_overflow, through_isolate) {
+TEST(no_stack_overflow_in_a_small_thread, through_isolate) {
   EXPECT_EQ(depth_reached_through(support::run_isolated, chain_length), chain_length);
 }
 
-TEST(no_stack_overflow, through_cancellable) {
+TEST(no_stack_overflow_in_a_small_thread, through_cancellable) {
   const spdag::cancellation source;
   const auto wrap = [&](const std::function<void()>& body) { EXPECT_TRUE(support::run_cancellable(source, body)); };
   EXPECT_EQ(depth_reached_through(wrap, chain_length), chain_length);
 }
 
-TEST(no_stack_overflow, through_run) {
+TEST(no_stack_overflow_in_a_small_thread, through_run) {
   spdag::scheduler pool(2);
   const auto wrap = [&](const std::function<void()>& body) { support::run_in(pool, body); };
   EXPECT_EQ(depth_reached_through(wrap, chain_length), chain_length);
 }
 
-TEST(no_stack_overflow, through_submit_and_get) {
+TEST(no_stack_overflow_in_a_small_thread, through_submit_and_get) {
   const auto wrap = [](const std::function<void()>& body) { support::submit_void(body).get(); };
   EXPECT_EQ(depth_reached_through(wrap, chain_length / 10), chain_length / 10);
 }
 
-TEST(no_stack_overflow, through_every_construct_in_turn) {
+TEST(no_stack_overflow_in_a_small_thread, through_every_construct_in_turn) {
   std::size_t turn = 0;
   const auto wrap = [&](const std::function<void()>& body) {
     support::constructs[turn++ % support::constructs.size()].run_tasks(2, [&](int i) {
@@ -84,7 +190,7 @@ spdag::future<int> chain_of_increments(spdag::future<int> last) {
   return last;
 }
 
-TEST(no_stack_overflow, in_a_chain_of_then_that_succeeds_fails_or_is_cancelled) {
+TEST(no_stack_overflow_in_a_small_thread, in_a_chain_of_then_that_succeeds_fails_or_is_cancelled) {
   on_a_small_stack([] {
     std::vector<spdag::promise<int>> sources(3);
     std::vector<spdag::future<int>> chains = support::futures_of(sources);
@@ -98,7 +204,7 @@ TEST(no_stack_overflow, in_a_chain_of_then_that_succeeds_fails_or_is_cancelled) 
   });
 }
 
-TEST(no_stack_overflow, in_a_chain_of_unwrapped_futures_that_succeeds_or_is_cancelled) {
+TEST(no_stack_overflow_in_a_small_thread, in_a_chain_of_unwrapped_futures_that_succeeds_or_is_cancelled) {
   for (const bool cancel : {false, true}) {
     spdag::promise<int> innermost;
     spdag::event at_the_end;
@@ -133,7 +239,7 @@ spdag::future<void> nest_when_all(spdag::future<void> so_far, std::size_t positi
   return so_far;
 }
 
-TEST(no_stack_overflow, in_nested_when_all_that_succeeds) {
+TEST(no_stack_overflow_in_a_small_thread, in_nested_when_all_that_succeeds) {
   on_a_small_stack([] {
     spdag::promise<void> source;
     const spdag::future<void> all = nest_when_all(source.get_future(), 1);
@@ -142,7 +248,7 @@ TEST(no_stack_overflow, in_nested_when_all_that_succeeds) {
   });
 }
 
-TEST(no_stack_overflow, in_nested_when_all_that_is_cancelled) {
+TEST(no_stack_overflow_in_a_small_thread, in_nested_when_all_that_is_cancelled) {
   on_a_small_stack([] {
     for (const std::size_t position : {0U, 1U}) {
       spdag::promise<void> source;
@@ -195,11 +301,11 @@ void overflow_into_the_guard() {
   ADD_FAILURE() << "half a gibibyte of frames gave " << sum << " and no fault";
 }
 
-TEST(no_stack_overflow, a_tasks_own_overflow_hits_a_guard_page) {
+TEST(no_stack_overflow_goes_unnoticed, a_tasks_own_overflow_hits_a_guard_page) {
   support::in_own_process([] { support::run_isolated(overflow_into_the_guard); });
 }
 
-TEST(no_stack_overflow, a_submitted_jobs_own_overflow_hits_a_guard_page) {
+TEST(no_stack_overflow_goes_unnoticed, a_submitted_jobs_own_overflow_hits_a_guard_page) {
   support::in_own_process([] { support::submit_void(overflow_into_the_guard).get(); });
 }
 
