@@ -10,6 +10,7 @@ set(SPDAG_TEST_FLAGS -O1 CACHE STRING "Compiler flags for the tests, after those
 option(SPDAG_TEST_UNITY "Compile each directory of tests as one translation unit" ON)
 
 set(SPDAG_TEST_ONLY "" CACHE STRING "If set, the only directories of tests to build")
+option(SPDAG_TEST_EXTRAS "Add the model checks and the tests that run a compiler, which are slow for their number" ON)
 
 # A shared library hides its internal symbols, which many tests use, so those link its objects instead.
 set(library_with_internals spdag::spdag)
@@ -22,41 +23,59 @@ if(BUILD_SHARED_LIBS)
   spdag_enable_sanitizers(spdag_unhidden)
   set(library_with_internals spdag_unhidden)
 endif()
-add_library(spdag_test_base INTERFACE)
-target_include_directories(spdag_test_base INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(spdag_test_base INTERFACE Boost::headers GTest::gtest_main nlohmann_json::nlohmann_json Threads::Threads)
 
-file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
-list(FILTER test_sources EXCLUDE REGEX "^(model|mpi)/")
+# Each executable chooses which form of the library it links, so this takes only the compiler's settings from it.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(spdag_test_base STATIC ${support_sources})
+target_include_directories(spdag_test_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src
+  PRIVATE $<TARGET_PROPERTY:spdag,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(spdag_test_base PRIVATE $<TARGET_PROPERTY:spdag,INTERFACE_COMPILE_DEFINITIONS>)
+target_compile_options(spdag_test_base PRIVATE $<TARGET_PROPERTY:spdag,INTERFACE_COMPILE_OPTIONS> ${SPDAG_TEST_FLAGS})
+target_link_libraries(spdag_test_base PUBLIC Boost::headers GTest::gtest_main nlohmann_json::nlohmann_json Threads::Threads)
+spdag_enable_warnings(spdag_test_base)
 
-foreach(source IN LISTS test_sources)
-  cmake_path(GET source PARENT_PATH directory)
-  if(directory STREQUAL "")
-    set(directory spdag)
+# Gives the target the *_test.cpp files of a directory. Compiling dominates the time that the tests take, so by default
+# they make one unit. CMake's own unity files name absolute paths, which ccache cannot match in another checkout.
+function(spdag_add_test_sources target directory)
+  set(tests ${PROJECT_SOURCE_DIR}/tests)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${tests} ${tests}/${directory}/*_test.cpp)
+  if(SPDAG_TEST_UNITY)
+    list(TRANSFORM sources REPLACE ".+" "#include <\\0>\n")
+    string(JOIN "" includes ${sources})
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
+    file(CONFIGURE OUTPUT ${sources} CONTENT "${includes}")
+    # In one unit, a file's locals would seem to shadow another file's globals.
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Wno-shadow)
+  else()
+    list(TRANSFORM sources PREPEND ${tests}/)
   endif()
+  target_sources(${target} PRIVATE ${sources})
+endfunction()
+
+file(GLOB_RECURSE directories CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(TRANSFORM directories REPLACE "/.*" "")
+list(REMOVE_DUPLICATES directories)
+list(REMOVE_ITEM directories model mpi)
+
+foreach(directory IN LISTS directories)
   if(SPDAG_TEST_ONLY AND NOT directory IN_LIST SPDAG_TEST_ONLY)
     continue()
   endif()
-  string(MAKE_C_IDENTIFIER ${directory}_tests target)
-  if(NOT TARGET ${target})
-    add_executable(${target})
-    target_link_libraries(${target} PRIVATE spdag_test_base
-      $<IF:$<STREQUAL:${directory},continuations>,spdag::spdag,${library_with_internals}>)
-    spdag_enable_warnings(${target})
-    if(directory MATCHES "^(continuations|random)$")  # These use <spdag/coro.hpp>.
-      set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)
-    endif()
-    # Compiling dominates the time that the tests take, and CI does it six times.
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ${SPDAG_TEST_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-    # In one unit, a file's locals would seem to shadow another file's globals.
-    target_compile_options(${target} PRIVATE ${SPDAG_TEST_FLAGS} $<$<BOOL:${SPDAG_TEST_UNITY}>:-Wno-shadow>)
-    gtest_discover_tests(${target}
-      TEST_PREFIX ${directory}/
-      DISCOVERY_MODE PRE_TEST
-      DISCOVERY_TIMEOUT 60
-      PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT})
+  set(target ${directory}_tests)
+  add_executable(${target})
+  spdag_add_test_sources(${target} ${directory})
+  target_link_libraries(${target} PRIVATE spdag_test_base
+    $<IF:$<STREQUAL:${directory},continuations>,spdag::spdag,${library_with_internals}>)
+  spdag_enable_warnings(${target})
+  if(directory MATCHES "^(continuations|random)$")  # These use <spdag/coro.hpp>.
+    set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)
   endif()
-  target_sources(${target} PRIVATE ${source})
+  target_compile_options(${target} PRIVATE ${SPDAG_TEST_FLAGS})
+  gtest_discover_tests(${target}
+    TEST_PREFIX ${directory}/
+    DISCOVERY_MODE PRE_TEST
+    DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT})
 endforeach()
 
 # The rest do not exercise the runtime in any way that a sanitizer or another processor could add to.
@@ -65,10 +84,14 @@ if(SPDAG_SANITIZE OR CMAKE_CROSSCOMPILING OR SPDAG_TEST_ONLY)
 endif()
 
 add_subdirectory(docs)
-add_subdirectory(misuse)
 if(TARGET spdag::mpi)
   add_subdirectory(mpi)
 endif()
+if(NOT SPDAG_TEST_EXTRAS)
+  return()
+endif()
+
+add_subdirectory(misuse)
 
 # Never built: it gives clang-tidy a command for the sources that tests compile for themselves.
 file(GLOB loose_sources CONFIGURE_DEPENDS misuse/*.cpp packaging/*.cpp)

@@ -1,7 +1,6 @@
 # Each run of mpi_tests starts ranks on this machine, over shared memory or loopback TCP, and runs every test on all of them.
-file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-add_executable(mpi_tests ${sources} ranks.cpp)
-set_target_properties(mpi_tests PROPERTIES UNITY_BUILD ${SPDAG_TEST_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+add_executable(mpi_tests ranks.cpp)
+spdag_add_test_sources(mpi_tests mpi)
 target_include_directories(mpi_tests PRIVATE ..)
 target_link_libraries(mpi_tests PRIVATE spdag::mpi GTest::gtest)
 add_executable(mpi_launch launch.cpp)
