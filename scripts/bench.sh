@@ -15,6 +15,7 @@ Times spdag and its rivals, prints a summary, and writes results.csv and the fig
                               filters; --list shows the workloads and runtimes
   --rounds N  --seed N  --size N  --timeout SECONDS
 CXX chooses the compiler. The build goes under SPDAG_BUILD_DIR, by default $root/build.
+Taskflow goes under SPDAG_CACHE_DIR, by default $cache.
 EOF
 }
 

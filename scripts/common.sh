@@ -5,6 +5,8 @@
 root=$(CDPATH='' cd -- "$(dirname -- "$(readlink -f -- "${BASH_SOURCE[0]}")")/.." && pwd)
 # shellcheck disable=SC2034  # For the scripts that source this file.
 builds=${SPDAG_BUILD_DIR:-$root/build}
+# What is slow to fetch or to make again, and is of use to every checkout.
+cache=${SPDAG_CACHE_DIR:-${XDG_CACHE_HOME:-${HOME:-$builds}/.cache}/spdag}
 
 say() { printf 'spdag: %s\n' "$*" >&2; }
 
@@ -56,7 +58,7 @@ install_build_packages() {
 
 # shellcheck disable=SC2034  # For the scripts that source this file.
 mpi_packages=(libopenmpi-dev openmpi-bin libssl-dev)
-taskflow_prefix=$builds/taskflow
+taskflow_prefix=$cache/taskflow
 
 # install_bench_packages [PACKAGE...]: also the rivals. Debian has no Taskflow, so that comes from conda-forge.
 install_bench_packages() {

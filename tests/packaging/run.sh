@@ -41,12 +41,20 @@ cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 # configure PROJECT [CMAKE_OPTION...] builds nothing; it sets up the directory PROJECT.
 configure() { quietly cmake -S "$sources/$1" -B "$1" -G Ninja "-DCMAKE_CXX_COMPILER=$cxx" "${@:2}"; }
 
-# compile LIBDIR SOURCE PROGRAM [FLAG...]: with the flags from the pkg-config file under LIBDIR.
+# compile LIBDIR SOURCE OBJECT [FLAG...]: with the flags from the pkg-config file under LIBDIR.
 compile() {
   local flags
-  succeeds '-lspdag' env "PKG_CONFIG_PATH=$1/pkgconfig" pkg-config --cflags --libs spdag
+  succeeds '-I' env "PKG_CONFIG_PATH=$1/pkgconfig" pkg-config --cflags spdag
   read -ra flags <<<"$output"
-  quietly "$cxx" -std=c++17 "${@:4}" "$2" -o "$3" "${flags[@]}" "-Wl,-rpath,$1"
+  quietly "${CMAKE_CXX_COMPILER_LAUNCHER:-env}" "$cxx" -std=c++17 "${@:4}" -c "$2" -o "$3" "${flags[@]}"
+}
+
+# link_program LIBDIR OBJECT PROGRAM [FLAG...]: likewise.
+link_program() {
+  local flags
+  succeeds '-lspdag' env "PKG_CONFIG_PATH=$1/pkgconfig" pkg-config --libs spdag
+  read -ra flags <<<"$output"
+  quietly "$cxx" "${@:4}" "$2" -o "$3" "${flags[@]}" "-Wl,-rpath,$1"
 }
 
 install_and_move() {
@@ -87,8 +95,8 @@ check_versions() {
 check_pkg_config() {
   local pkg_config=(env "PKG_CONFIG_PATH=$libdir/pkgconfig" pkg-config)
   succeeds "^$version\$" "${pkg_config[@]}" --modversion spdag
-  compile "$libdir" "$sources/hello.cpp" hello.o -c
-  compile "$libdir" hello.o hello
+  compile "$libdir" "$sources/hello.cpp" hello.o
+  link_program "$libdir" hello.o hello
   succeeds '^42$' ./hello
 
   local flags
@@ -117,7 +125,8 @@ check_sanitizers() {
   local sanitizer program
   for sanitizer in address thread; do
     for program in correct buggy; do
-      compile "$libdir" "$sources/$program.cpp" "${program}_$sanitizer" "-fsanitize=$sanitizer"
+      compile "$libdir" "$sources/$program.cpp" sanitized.o "-fsanitize=$sanitizer"
+      link_program "$libdir" sanitized.o "${program}_$sanitizer" "-fsanitize=$sanitizer"
     done
     succeeds '^correct$' "./correct_$sanitizer"
     succeeds '^$' "./buggy_$sanitizer" none
@@ -142,7 +151,7 @@ check_deb() {
 
   quietly dpkg-deb --extract "$package" unpacked
   diff -r "$prefix" unpacked/usr || fail 'the package differs from what cmake --install installs'
-  compile "$PWD/unpacked/usr/$(cached CMAKE_INSTALL_LIBDIR)" hello.o hello_deb
+  link_program "$PWD/unpacked/usr/$(cached CMAKE_INSTALL_LIBDIR)" hello.o hello_deb
   succeeds '^42$' ./hello_deb
 }
 
@@ -203,6 +212,8 @@ sources=$scratch/sources
 cp -r "$root/tests/packaging" "$sources"
 # The programs make two tasks meet, which takes two workers.
 export SPDAG_WORKERS=3
+# The scratch directory has a new name each time, which ccache, if it is in use, must not see.
+export CCACHE_BASEDIR=$scratch
 unset ASAN_OPTIONS LSAN_OPTIONS TSAN_OPTIONS DESTDIR GIT_INDEX_FILE
 
 for build in "${builds[@]}"; do
