@@ -31,11 +31,15 @@ build_variant() {
 # sanitized NAME COMPILER SANITIZERS [CMAKE_OPTION...]
 sanitized() {
   build_variant "$1" -DCMAKE_CXX_COMPILER="$2" -DSPDAG_SANITIZE="$3" -DSPDAG_TEST_FLAGS=-O0 "${@:4}"
-  run_tests "$ci/$1"
+  local jobs
+  jobs=$(nproc)
+  # ThreadSanitizer sleeps for a second when a process ends with threads running, to catch races with its destructors.
+  [[ $3 != thread ]] || jobs=$((3 * jobs))
+  run_tests "$ci/$1" --parallel "$jobs"
 }
 
-# emulated DIRECTORIES [CTEST_OPTION...]: optimised, since that is when a compiler would keep a thread's addresses across
-# a migration. An empty list means every directory.
+# emulated DIRECTORIES [CTEST_OPTION...]: optimised, since that is when a compiler would keep a thread's addresses
+# across a migration. An empty list means every directory.
 emulated() {
   .ci/sysroot "$cache/sysroot"
   build_variant aarch64 --toolchain "$root/cmake/aarch64.cmake" -DCMAKE_SYSROOT="$cache/sysroot" \
