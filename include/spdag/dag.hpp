@@ -15,7 +15,7 @@ namespace detail {
 
 struct vertex_task;
 struct join_vertex;
-struct position;
+class dag_point;
 
 struct body_type : task_type {
   void (*invoke)(vertex_task&, dag::vertex&);
@@ -30,7 +30,7 @@ struct vertex_task : loose_task {
 
   place where;
   join_vertex* after = nullptr;  ///< For the `then` of a chain, what it waited for.
-  position* origin;              ///< Set only under a recording, and then owned by the task.
+  dag_point* origin;             ///< Set only if the dag is being observed, and then owned by the task.
 };
 
 struct body_deleter {
@@ -129,7 +129,7 @@ class SPDAG_API vertex {
 };
 
 /// Runs the dag that `root` begins, and returns when every body has returned and every vertex is used or destroyed.
-/// Rethrows the first failure.
+/// Rethrows the first failure. Throws std::bad_alloc, before it begins, if there is no stack left to wait with.
 template <class Body>
 void run(Body&& root, incounter_policy policy = {}) {
   static_assert(std::is_invocable_v<std::decay_t<Body>&, vertex&>, "a body must take a spdag::dag::vertex&");

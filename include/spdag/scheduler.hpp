@@ -8,7 +8,7 @@
 namespace spdag {
 inline namespace v1 {
 namespace detail {
-class core;
+struct scheduler_state;
 }  // namespace detail
 
 class scheduler;
@@ -49,15 +49,15 @@ class SPDAG_API scheduler {
   statistics stats() const;
 
  private:
-  friend class detail::core;
+  friend struct detail::scheduler_state;
   friend scheduler& default_scheduler();
 
   struct default_tag {};
-  explicit scheduler(default_tag /*tag*/) noexcept : core_(nullptr) {}
+  explicit scheduler(default_tag /*tag*/) noexcept : state_(nullptr) {}
 
   void run_job(detail::action body);
 
-  detail::core* core_;
+  detail::scheduler_state* state_;
 };
 
 /// The number of workers of the scheduler that a construct called here would use.

@@ -49,7 +49,8 @@ class SPDAG_API mutex {
   std::atomic<unsigned> state_{0};
 };
 
-/// A counting semaphore. It is not fair.
+/// A counting semaphore. It is not fair. If it begins with permits, workers hold back from starting tasks while many
+/// are in line for it.
 class SPDAG_API semaphore {
  public:
   /// Throws std::invalid_argument if `count` is negative.

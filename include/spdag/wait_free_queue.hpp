@@ -23,22 +23,22 @@ class wait_free_queue {
   /// moved from throws usage_error.
   class handle {
    public:
-    handle(handle&& other) noexcept : queue_(other.queue_), seat_(std::exchange(other.seat_, nullptr)) {}
+    handle(handle&& other) noexcept : queue_(other.queue_), slot_(std::exchange(other.slot_, nullptr)) {}
     handle& operator=(handle other) noexcept {
       std::swap(queue_, other.queue_);
-      std::swap(seat_, other.seat_);
+      std::swap(slot_, other.slot_);
       return *this;
     }
     ~handle() {
-      if (seat_ != nullptr) seat_->is_taken.store(false);
+      if (slot_ != nullptr) slot_->is_taken.store(false);
     }
 
     /// Throws std::bad_alloc, and has then added nothing.
     void push(T value) {
       if constexpr (fits_a_cell) {
-        queue_->push(own_seat(), std::move(value));
+        queue_->push(own_slot(), std::move(value));
       } else {
-        queue_->push(own_seat(), std::make_unique<T>(std::move(value)));
+        queue_->push(own_slot(), std::make_unique<T>(std::move(value)));
       }
     }
 
@@ -46,9 +46,9 @@ class wait_free_queue {
     /// whose move constructor throws is dropped.
     std::optional<T> try_pop() {
       if constexpr (fits_a_cell) {
-        return queue_->try_pop(own_seat());
+        return queue_->try_pop(own_slot());
       } else {
-        const std::optional<std::unique_ptr<T>> boxed = queue_->try_pop(own_seat());
+        const std::optional<std::unique_ptr<T>> boxed = queue_->try_pop(own_slot());
         return boxed ? std::optional<T>(std::in_place, std::move(**boxed)) : std::nullopt;
       }
     }
@@ -56,16 +56,16 @@ class wait_free_queue {
    private:
     friend class wait_free_queue;
 
-    handle(core& queue, typename core::seat& seat) noexcept : queue_(&queue), seat_(&seat) {}
+    handle(core& queue, typename core::slot& slot) noexcept : queue_(&queue), slot_(&slot) {}
 
-    typename core::seat& own_seat() const {
-      if (SPDAG_UNLIKELY(seat_ == nullptr))
+    typename core::slot& own_slot() const {
+      if (SPDAG_UNLIKELY(slot_ == nullptr))
         throw usage_error("spdag: this handle of a wait_free_queue has been moved from");
-      return *seat_;
+      return *slot_;
     }
 
     core* queue_;
-    typename core::seat* seat_;
+    typename core::slot* slot_;
   };
 
   /// Throws std::invalid_argument unless `max_handles` is from 1 to 65,536.
@@ -73,8 +73,8 @@ class wait_free_queue {
 
   /// Safe from any thread. Throws usage_error if `max_handles` handles exist.
   handle attach() {
-    if (typename core::seat* seat = core_.take_seat()) return handle(core_, *seat);
-    throw usage_error("spdag: all of this wait_free_queue's max_handles (" + std::to_string(core_.seat_count()) +
+    if (typename core::slot* slot = core_.take_slot()) return handle(core_, *slot);
+    throw usage_error("spdag: all of this wait_free_queue's max_handles (" + std::to_string(core_.slot_count()) +
                       ") are attached");
   }
 
@@ -82,7 +82,7 @@ class wait_free_queue {
   static constexpr unsigned patience = 10;
 
   static std::size_t checked(std::size_t max_handles) {
-    if (max_handles >= 1 && max_handles <= std::size_t{1} << core::seat_bits) return max_handles;
+    if (max_handles >= 1 && max_handles <= std::size_t{1} << core::slot_bits) return max_handles;
     throw std::invalid_argument("spdag: max_handles must be from 1 to 65536, not " + std::to_string(max_handles));
   }
 

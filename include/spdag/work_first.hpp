@@ -15,7 +15,7 @@ class strand;
 }  // namespace work_first
 namespace detail {
 
-class gate;
+class dag_point;
 class stack;
 struct suspension;
 struct strand_access;
@@ -28,12 +28,12 @@ struct frame_state : loose_task {
 
   explicit frame_state(work_first::strand& its_owner) noexcept : loose_task(its_type), owner(its_owner) {}
 
-  bool is_settled() const noexcept { return !children.has_steals() && !errors.happened() && paths == nullptr; }
+  bool is_settled() const noexcept { return !children.has_steals() && !errors.happened() && observed == nullptr; }
 
   work_first::strand& owner;
   split_counter children;
   failure errors;
-  gate* paths = nullptr;  ///< Under a recording, from a spawn to the next sync.
+  dag_point* observed = nullptr;  ///< If it is being observed, where its children end, from a spawn to the next sync.
   suspension* waiting;
 };
 

@@ -4,7 +4,7 @@
 // Invariant: head <= split <= tail, counting slots from the start of the first block ever. Slots in [head, split) are
 // public: any participant claims the oldest by advancing head, and only then reads it. Slots in [split, tail) are the
 // owner's. Head and split only grow, so a public slot is never written again. Split moves under the lock: the owner
-// publishes on request, or a thief seizes, exactly as on a worker's deque.
+// publishes on request, or a thief seizes, exactly as on a worker's deque. The floor is this queue's limit.
 //
 // Only the owner allocates and frees. A block below the head is stamped with the pool's epoch, and freed once no thief
 // has been reading since before that.
@@ -17,8 +17,8 @@
 #include <spdag/detail/thread_env.hpp>
 #include <utility>
 
-#include "platform/barrier.hpp"
 #include "platform/spin_lock.hpp"
+#include "scheduler/attention.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -26,12 +26,10 @@ namespace detail {
 
 class block_queue : public queue_end {
  public:
-  /// Why the floor was raised.
-  enum cause : unsigned { no_request = 0, thief_waits = 1, seat_is_vacant = 2 };
-
   /// Throws std::bad_alloc.
   block_queue(const slot_type& slots, std::size_t block_length, bool has_heavy_fence)
-      : slots_(slots), block_length_(block_length), asymmetric_(has_heavy_fence), oldest_(make_block(0, nullptr)) {
+      : slots_(slots), block_length_(block_length), oldest_(make_block(0, nullptr)) {
+    limit.use_heavy_fence(has_heavy_fence);
     head_block_.store(oldest_);
     enter_block(oldest_, 0);
   }
@@ -57,7 +55,7 @@ class block_queue : public queue_end {
     const std::lock_guard guard(lock_);
     block* next = tail_block_->next.load();
     enter_block(next, next->base);
-    raise();  // The floor is in the old block.
+    limit.raise();  // The floor is in the old block.
   }
 
   /// After a move_tail down has failed: takes the newest private task, or returns null with the tail restored.
@@ -73,18 +71,18 @@ class block_queue : public queue_end {
       // The block being left stays as the spare, so that a search at this boundary does not allocate each time.
       if (block* spare = tail_block_->next.exchange(nullptr)) free_block(spare);
       enter_block(tail_block_->previous, count - 1);
-      raise();
+      limit.raise();
     }
     return slot(*tail_block_, count - 1);
   }
 
-  /// Lowers the floor, publishes half of the private tasks if a thief is asking, and returns the requests.
+  /// Lowers the floor, publishes half of the private tasks if a thief is asking, and returns the reasons.
   unsigned serve() noexcept {
     const std::lock_guard guard(lock_);
-    if (is_pending(thief_waits)) publish_half(own_tail());
+    if (limit.is_pending(attention::thief_asks)) publish_half(own_tail());
     const std::uint64_t lowest = std::max<std::uint64_t>(split_.load(), tail_block_->base);
-    if (asymmetric_) floor.store(reinterpret_cast<std::uintptr_t>(slot(*tail_block_, lowest)));
-    return requests_.load() == no_request ? no_request : requests_.exchange(no_request);
+    limit.exchange_threshold(reinterpret_cast<std::uintptr_t>(slot(*tail_block_, lowest)));
+    return limit.lower();
   }
 
   /// Makes a quarter of all the tasks public, if fewer are, and returns that number.
@@ -93,7 +91,7 @@ class block_queue : public queue_end {
     const std::uint64_t head = head_.load(), quarter = (index_of(own_tail()) - head + 3) / 4;
     if (head + quarter > split_.load()) {
       split_.store(head + quarter);
-      raise();
+      limit.raise();
     }
     return quarter;
   }
@@ -101,7 +99,7 @@ class block_queue : public queue_end {
   void publish_all() noexcept {
     const std::lock_guard guard(lock_);
     split_.store(index_of(own_tail()));
-    raise();
+    limit.raise();
   }
 
   /// Whether the head has left a block, so that reclaim() has something to do.
@@ -155,20 +153,13 @@ class block_queue : public queue_end {
 
   bool is_raised() const noexcept { return floor.load() == raised; }
 
-  void raise(unsigned requests = no_request) noexcept {
-    if (requests != no_request) requests_.fetch_or(requests);
-    floor.store(raised);
+  /// By a thief: has some of the private tasks published, unless some are public already. True if that took a seizure.
+  bool request() noexcept {
+    if (public_size() > 0 || !has_private_tasks()) return false;
+    return limit.ask_or_seize([this] { return public_size() > 0; }, [this] { return seize(); });
   }
 
-  bool is_pending(cause which) const noexcept { return (requests_.load() & which) != 0; }
-
-  /// Publishes half of a silent owner's private tasks. False if there were none.
-  bool seize() noexcept {
-    const std::lock_guard guard(lock_);
-    raise();
-    if (asymmetric_) heavy_fence();  // Separates that store of the floor from this load of the tail, for the owner too.
-    return publish_half(tail.load(std::memory_order_acquire));  // Pairs with queue_end::move_tail.
-  }
+  alignas(64) attention limit{floor};
 
  private:
   struct block {
@@ -179,6 +170,13 @@ class block_queue : public queue_end {
     atomic<block*> next{nullptr};
     std::uint64_t retired_at = 0;
   };
+
+  /// Publishes half of a silent owner's private tasks. False if there were none.
+  bool seize() noexcept {
+    const std::lock_guard guard(lock_);
+    limit.freeze();
+    return publish_half(tail.load(std::memory_order_acquire));  // Pairs with queue_end::move_tail.
+  }
 
   std::size_t alignment() const noexcept { return std::max(slots_.alignment, alignof(std::max_align_t)); }
   std::size_t header_size() const noexcept { return (sizeof(block) + alignment() - 1) & ~(alignment() - 1); }
@@ -227,12 +225,10 @@ class block_queue : public queue_end {
 
   const slot_type& slots_;
   const std::size_t block_length_;
-  const bool asymmetric_;
   block* oldest_;  // The blocks from here up to the head's are retired.
   block* tail_block_ = nullptr;
 
   alignas(64) spin_lock lock_;
-  atomic<unsigned> requests_{no_request};
   atomic<std::uint64_t> head_{0};
   atomic<std::uint64_t> split_{0};
   atomic<block*> head_block_{nullptr};

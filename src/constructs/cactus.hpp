@@ -7,7 +7,7 @@
 
 #include <spdag/work_first.hpp>
 
-#include "scheduler/core.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -17,53 +17,40 @@ namespace detail {
 struct cactus : finish_scope {
   cactus() noexcept : finish_scope(async_rule::passes_through) {}
   ~cactus() {
-    while (stack* each = idle.pop()) worker::here().give_stack(*each);
+    while (stack* each = idle.pop()) give_stack(*each);
   }
 
   spin_lock lock;
   stack_list idle;
 };
 
-/// What a strand takes with it to another thread.
+/// A strand that is not running, with what it takes to another thread.
 struct suspension {
-  explicit suspension(worker& self) noexcept
-      : exceptions(self.exceptions()),  // NOLINT(bugprone-throw-keyword-missing): not an exception.
-        timed(self.recorded()),
-        label(self.observed().label) {}
-
-  execution_context& adopt(worker& self) noexcept {
-    self.exceptions().caught = exceptions.caught;
-    // Needs no pair, but a thief may be reading it: the deque can hold entries of the host's callers.
-    __atomic_store_n(&self.exceptions().uncaught, exceptions.uncaught, __ATOMIC_RELAXED);
-    self.observed().set_running(timed);
-    self.take_label(label);
-    if (timed != nullptr) self.limit = worker::raised;
+  execution_context& adopt() noexcept {
+    state.restore();
     return at;
   }
 
   execution_context at;
-  exception_state exceptions;
-  strand* timed;
-  label_id label;
+  task_locals state;
 };
 
+/// Its destructor puts back the count of exceptions that it began with, so no exception may pass through it.
 class strand_host {
  public:
-  static strand_host& of(const worker& self) noexcept { return *static_cast<strand_host*>(self.host); }
+  static strand_host& current() noexcept { return *locals().strands; }
 
-  explicit strand_host(worker& self) noexcept
-      : whole(static_cast<cactus&>(*self.finish)),
-        home(self),
-        self_(self),
-        outer_(std::exchange(self.host, this)),
-        stack_limit_(self.exchange_stack_limit(worker::raised - 1)) {}
+  strand_host() noexcept
+      : whole(static_cast<cactus&>(*current_finish())),
+        outer_(std::exchange(locals().strands, this)),
+        stack_limit_(exchange_stack_limit(attention::raised - 1)) {}
   strand_host(const strand_host&) = delete;
   strand_host& operator=(const strand_host&) = delete;
 
   ~strand_host() {
-    home.adopt(self_);
-    self_.exchange_stack_limit(stack_limit_);
-    self_.host = outer_;
+    home.adopt();
+    exchange_stack_limit(stack_limit_);
+    locals().strands = outer_;
     shed(0);
   }
 
@@ -73,7 +60,7 @@ class strand_host {
   void reserve_stack() {
     if (has_stack()) return;
     if (const std::lock_guard guard(whole.lock); whole.idle.size() > 0) return idle_.push(*whole.idle.pop());
-    idle_.push(self_.take_stack());
+    idle_.push(detail::take_stack());
   }
 
   stack& take_stack() noexcept { return *idle_.pop(); }
@@ -96,8 +83,7 @@ class strand_host {
     while (idle_.size() > keep) whole.idle.push(*idle_.pop());
   }
 
-  worker& self_;
-  void* outer_;
+  strand_host* outer_;
   std::uintptr_t stack_limit_;
   stack_list idle_;
 };

@@ -3,11 +3,12 @@
 // Invariant: a forking frame is a loose task of a hidden finish, and is resumed exactly once: by its child, if that
 // pops it, or else as a task, which counts as a steal. A thief starts with an empty frame stack. The child that the
 // frame was stolen from parks the frame's own stack, and whoever completes the join takes that up.
+#include <future>
 #include <spdag/detail/future_core.hpp>
 #include <spdag/detail/scope_guard.hpp>
 
 #include "constructs/coro_extras.hpp"
-#include "scheduler/core.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -15,7 +16,7 @@ namespace detail {
 namespace {
 
 struct coro_scope : finish_scope {
-  coro_scope() noexcept : finish_scope(async_rule::passes_through) {}
+  coro_scope() noexcept : finish_scope(async_rule::passes_through, ends::when_released) {}
 
   std::exception_ptr root_error;
 };
@@ -27,18 +28,13 @@ struct errand : loose_task {
 
   explicit errand(coro_frame& its_frame) noexcept : loose_task(its_type), frame(its_frame) {}
 
-  void send(worker& sender) noexcept {
-    ticket = sender.finish->hold(sender);
-    below = nullptr;
-    mailed = {sender.finish->shared.get().context, sender.finish};
-    destination->mail(*this, mailed);
-  }
+  void send() noexcept { current_finish()->mail(*this, envelope, *destination); }
 
   coro_frame& frame;
   frame_stack frames;
   future_core* awaited = nullptr;
-  worker* destination = nullptr;
-  stake mailed;
+  std::optional<unsigned> destination;
+  task_scope envelope;
 };
 
 class future_listener final : public future_core {
@@ -57,20 +53,20 @@ class future_listener final : public future_core {
 
 class host : public coro_host {
  public:
-  explicit host(worker& self) noexcept
-      : self_(self), scope_(static_cast<coro_scope&>(*self.finish)), outer_(std::exchange(self.coroutines, {this})) {}
+  host() noexcept
+      : scope_(static_cast<coro_scope&>(*current_finish())), outer_(std::exchange(locals().coroutines, {this})) {}
   host(const host&) = delete;
   host& operator=(const host&) = delete;
   ~host() {
     frames_.release();
-    self_.coroutines = outer_;
-    self_.take_label(label_);
+    locals().coroutines = outer_;
+    change_label(label_);
   }
 
   void run_root(function_ref<coro_frame&()> make_root) {
     coro_frame& root = make_root();
     try {
-      if (scope_.recorded != nullptr) begin_recording(root, scope_.recorded->branch(scope_.recorded->origin), nullptr);
+      if (scope_.observed != nullptr) add_points(root, nullptr, true);
     } catch (...) {
       destroy(root);
       throw;
@@ -84,32 +80,44 @@ class host : public coro_host {
   }
 
   void run(coro_frame* frame) noexcept {
-    const bool is_recorded = scope_.recorded != nullptr;
+    const bool is_observed = scope_.observed != nullptr;
     while (frame != nullptr) {
       coro_frame* const parent = frame->parent;
-      SPDAG_UNLIKELY(is_recorded) ? resume_recorded(*frame) : frame->operations().resume(*frame);
+      SPDAG_UNLIKELY(is_observed) ? resume_observed(*frame) : frame->operations().resume(*frame);
       frame = pending_ == request::none ? parent : serve();
     }
   }
 
  private:
-  using recorded_paths = coro_extras::recorded_paths;
+  using frame_points = coro_extras::frame_points;
 
-  /// A recorded frame has extras and a raised limit, so it always comes back with a request.
-  __attribute__((noinline)) void resume_recorded(coro_frame& frame) noexcept {
-    recorded_paths& paths = *coro_extras::paths_of(frame);
-    strand timed(*scope_.recorded, paths.at);
-    frame.operations().resume(frame);
-    timed.pause();
-    timed.has_successor = true;
-    timed.done.tasks = pending_ == request::start && is_fork ? 1 : 0;
-    paths.at = timed.at;
+  /// Calls `step` as the next stretch of a frame's task, which then stands wherever that has left it.
+  void observe(frame_points& points, action step) noexcept {
+    scope_.observed->run_task({points.at.get(), nullptr, {}, !std::exchange(points.is_new, false)}, [&] {
+      step();
+      points.at = scope_.observed->fork(after_fork::hands_over);
+    });
   }
 
-  static void begin_recording(coro_frame& frame, const position& at, recorded_paths* above) {
-    auto paths = std::make_unique<recorded_paths>(recorded_paths{at, above});
+  /// An observed frame has extras and a raised limit, so it always comes back with a request.
+  __attribute__((noinline)) void resume_observed(coro_frame& frame) noexcept {
+    observe(*coro_extras::points_of(frame), [&] { frame.operations().resume(frame); });
+  }
+
+  static frame_points& add_points(coro_frame& frame, frame_points* above, bool is_new) {
+    auto points = std::make_unique<frame_points>(frame_points{above, is_new});
     coro_extras& link = coro_extras::add(frame, 0, true);
-    link.paths = paths.release();
+    return *(link.points = points.release());
+  }
+
+  void observe_start(frame_points& parent, coro_frame& made, bool forks) {
+    frame_points& own = add_points(made, &parent, forks);
+    if (!forks) return own.at.swap(parent.at);
+    observe(parent, [&] {
+      if (!parent.children) parent.children = scope_.observed->fork(after_fork::unchanged);
+      own.end = parent.children.get();
+      own.at = scope_.observed->fork(after_fork::goes_on);
+    });
   }
 
   static void destroy(coro_frame& frame) noexcept {
@@ -145,13 +153,9 @@ class host : public coro_host {
     scope_guard drop([made] { destroy(*made); });
     if (forks && parent.errors.happened()) return &parent;
     attend();
-    if (recorded_paths* paths = coro_extras::paths_of(parent)) {
-      if (forks && !paths->children) paths->children = std::make_unique<gate>();
-      begin_recording(*made, forks ? scope_.recorded->branch(paths->at) : paths->at, paths);
-      if (forks) scope_.recorded->whole.add_box(paths->at);
-    }
+    if (frame_points* points = coro_extras::points_of(parent)) observe_start(*points, *made, forks);
     drop.dismiss();
-    if (forks) self_.push_and_serve(parent);
+    if (forks) push(parent);
     return made;
   }
 
@@ -187,10 +191,8 @@ class host : public coro_host {
   /// Takes a frame that has joined, and ends it and its ancestors for as long as they wait for nothing else.
   coro_frame* settle(coro_frame* frame) noexcept {
     for (; frame != nullptr; frame = end(*frame)) {
-      if (recorded_paths* paths = coro_extras::paths_of(*frame); paths != nullptr && paths->children) {
-        const std::unique_ptr<gate> children = std::move(paths->children);
-        children->note(paths->at);
-        paths->at = children->pass(scope_.recorded->whole, paths->at);
+      if (frame_points* points = coro_extras::points_of(*frame); points != nullptr && points->children) {
+        observe(*points, [&] { std::exchange(points->children, nullptr)->join(); });
       }
       if (!frame->has(coro_frame::ending)) return frame;
       if (coro_frame* parent = frame->parent; parent != nullptr && take_parent(*frame)) {
@@ -201,19 +203,19 @@ class host : public coro_host {
     return nullptr;
   }
 
-  bool take_parent(const coro_frame& frame) noexcept {
-    if (!frame.has(coro_frame::forked) || frame.has(coro_frame::holds_parent)) return true;
-    if (self_.newest() == frame.parent && self_.try_pop_loose(frame.parent)) return true;
-    const bool found = self_.reclaim_newest(*frame.parent);
-    if (self_.is_raised()) self_.serve();
-    return found;
+  static bool take_parent(const coro_frame& frame) noexcept {
+    return !frame.has(coro_frame::forked) || frame.has(coro_frame::holds_parent) || pop(*frame.parent);
   }
 
   /// Passes the frame's path and failure to its parent, and destroys it.
   static void report(coro_frame& frame, coro_frame& parent) noexcept {
-    if (recorded_paths* own = coro_extras::paths_of(frame)) {
-      recorded_paths& above = *own->above;
-      frame.has(coro_frame::forked) ? above.children->note(own->at) : void(above.at = own->at);
+    if (frame_points* own = coro_extras::points_of(frame)) {
+      frame_points& above = *own->above;
+      if (!frame.has(coro_frame::forked)) {
+        above.at = std::move(own->at);
+      } else if (own->end != nullptr && own->at) {
+        own->end->signal(own->at.get());
+      }
     }
     if (frame.errors.happened()) parent.errors.set(frame.errors.take());
     destroy(frame);
@@ -231,7 +233,8 @@ class host : public coro_host {
     coro_frame* parent = frame.parent;
     if (parent == nullptr) {
       if (!frame.errors.happened()) attempt(frame, [&] { frame.operations().deliver(frame); });
-      if (const recorded_paths* own = coro_extras::paths_of(frame)) scope_.recorded->note(own->at);
+      if (const frame_points* own = coro_extras::points_of(frame); own != nullptr && own->at)
+        scope_.observed->signal(own->at.get());
       scope_.root_error = frame.errors.take();
       destroy(frame);
       return nullptr;
@@ -250,7 +253,6 @@ class host : public coro_host {
     if (awaited == nullptr) throw std::future_error(std::future_errc::no_state);
     future_core& source = *awaited;
     if (source.is_ready()) return after_future(frame, source);
-    core::call_stand_ins(*self_.context().its_job);
     auto waiting = std::make_unique<errand>(frame);
     auto* listener = new future_listener;
     future_core::ptr owner(listener);
@@ -260,7 +262,7 @@ class host : public coro_host {
     waiting->frames = std::exchange(frames_, {});
     listener->waiting = waiting.release();
     listener->scope = &scope_;
-    listener->keeps_open = scope_.hold(self_);
+    listener->keeps_open = scope_.hold();
     future_core::await_inputs(std::move(owner));
     return nullptr;
   }
@@ -271,37 +273,35 @@ class host : public coro_host {
   }
 
   coro_frame* move(coro_frame& frame) {
-    worker& destination = self_.scheduler().worker_for(*self_.context().its_job, target);
-    if (&destination == &self_) return &frame;
-    if (self_.context().its_job->isolated) {
+    if (is_worker_number(target)) return &frame;
+    if (current_job().isolated) {
       throw usage_error(
           "spdag: coro::resume_on cannot change workers inside isolate, since two isolates could wait for each other");
     }
     auto* sent = new errand(frame);
     sent->frames = std::exchange(frames_, {});
-    sent->destination = &destination;
-    sent->send(self_);
+    sent->destination = target;
+    sent->send();
     return nullptr;
   }
 
-  worker& self_;
   coro_scope& scope_;
   coro_state outer_;
-  frame_stack& frames_ = self_.coroutines.frames;
-  request& pending_ = self_.coroutines.pending;
-  label_id label_ = self_.observed().label;
+  frame_stack& frames_ = locals().coroutines.frames;
+  request& pending_ = locals().coroutines.pending;
+  label_id label_ = observed_thread::current().label;
 };
 
 void errand::run(task& erased, bool /*execute*/) {
   std::unique_ptr<errand> self(&static_cast<errand&>(erased));
   // On its way to being run it lies on a deque, where a thief may get it.
-  if (self->destination != nullptr && self->destination != &worker::here()) return self.release()->send(worker::here());
-  host(worker::here()).run_errand(*self);
+  if (self->destination && !is_worker_number(*self->destination)) return self.release()->send();
+  host().run_errand(*self);
 }
 
 }  // namespace
 
-void coro_host::note_unmade_child() noexcept { this_worker().coroutines.host->child_error = std::current_exception(); }
+void coro_host::note_unmade_child() noexcept { locals().coroutines.host->child_error = std::current_exception(); }
 
 void coro_host::throw_stray_task() {
   throw usage_error("spdag: a coro::task can be made only by coro::run, or by an awaited coro::fork or coro::call");
@@ -311,16 +311,13 @@ void resume_coroutine(task& stolen, bool /*execute*/) {
   auto& frame = static_cast<coro_frame&>(stolen);
   frame.children.note_steal();
   frame.traits |= coro_frame::troubled;
-  host(worker::here()).run(&frame);
+  host().run(&frame);
 }
 
 void run_coroutines(function_ref<coro_frame&()> make_root) {
   start_construct([make_root] {
-    worker& self = worker::here();
-    std::optional<junction> paths;
     coro_scope scope;
-    if (self.recorded() != nullptr) scope.recorded = &paths.emplace(*self.recorded());
-    scope.run(self, [&] { host(self).run_root(make_root); });
+    scope.run([&] { host().run_root(make_root); });
     if (scope.root_error) std::rethrow_exception(scope.root_error);
   });
 }
@@ -331,9 +328,8 @@ void throw_from(coro_frame& interrupted) {
 }
 
 unsigned coroutine_worker_index() {
-  const worker* self = worker::current();
-  if (self == nullptr) throw usage_error("spdag: coro::worker_index was called outside any task");
-  return self->scheduler().index_of(*self->context().its_job, *self);
+  if (running_scheduler() == nullptr) throw usage_error("spdag: coro::worker_index was called outside any task");
+  return worker_number();
 }
 
 }  // namespace detail

@@ -2,31 +2,33 @@
 
 #include <spdag/detail/scope_guard.hpp>
 
+#include "scheduler/front_end.hpp"
+
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 
 coro_extras& coro_extras::add(coro_frame& owner, std::size_t payload, bool on_stack) {
   const std::size_t size = sizeof(coro_extras) + payload;
-  frame_stack& frames = this_worker().coroutines.frames;
+  frame_stack& frames = locals().coroutines.frames;
   scope_guard unused([&] { frames.give_back(); });
   if (on_stack) frames.reserve();
   void* memory = on_stack ? frames.push(size) : ::operator new(size);
   unused.dismiss();
-  owner.extras =
-      ::new (memory) coro_extras{owner.has(coro_frame::has_extras) ? owner.extras : nullptr, paths_of(owner), on_stack};
+  owner.extras = ::new (memory)
+      coro_extras{owner.has(coro_frame::has_extras) ? owner.extras : nullptr, points_of(owner), on_stack};
   owner.traits |= coro_frame::has_extras;
   return *owner.extras;
 }
 
 void coro_extras::free_all(coro_frame& owner) noexcept {
   if (!owner.has(coro_frame::has_extras)) return;
-  delete paths_of(owner);
+  delete points_of(owner);
   while (coro_extras* newest = owner.extras) {
     owner.extras = newest->older;
     if (newest->count != 0) newest->destroy(newest->objects, newest->count);
     if (newest->is_on_stack) {
-      this_worker().coroutines.frames.pop(newest);
+      locals().coroutines.frames.pop(newest);
     } else {
       ::operator delete(newest);
     }

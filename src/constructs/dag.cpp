@@ -5,7 +5,7 @@
 // have been moved away. After a failure vertices still signal, so the dag unwinds in order.
 #include <spdag/dag.hpp>
 
-#include "scheduler/with_env.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -13,10 +13,10 @@ namespace detail {
 namespace {
 
 struct dag_state {
-  dag_state(core& its_scheduler, finish_scope& its_scope, dag::incounter_policy policy) noexcept
-      : scheduler(its_scheduler), scope(its_scope), rules(policy, its_scheduler.settings.workers) {}
+  dag_state(finish_scope& its_scope, dag::incounter_policy policy) noexcept
+      : scheduler(*running_scheduler()), scope(its_scope), rules(policy, traits_of(scheduler).settings.workers) {}
 
-  core& scheduler;
+  scheduler_state& scheduler;
   finish_scope& scope;
   const incounter_rules rules;
   place keeps_open{};
@@ -38,56 +38,37 @@ struct join_vertex : incounter<thread_env> {
   vertex_task* then = nullptr;
   std::atomic<std::size_t> pins{1};  ///< One is released when `then` has run.
   join_vertex* pinned_outer = nullptr;
-  std::unique_ptr<gate> paths;  ///< For a chain under a recording.
+  point_ptr observed;  ///< For a chain in a dag that is being observed.
 };
 
 namespace {
 
-/// Under a recording: where the caller is, as it uses a vertex. One from outside the recording goes on from the bodies
-/// that gave their vertices away.
-position use_vertex(const place& vertex) noexcept {
+/// In a dag that is being observed: the point that a vertex's path leads to.
+dag_point& point_ahead_of(const place& vertex) noexcept {
   const join_vertex& ahead = join_vertex::of(vertex);
-  meeting& whole_dag = *ahead.dag.scope.recorded;
-  strand* user = whole_dag.caller();
-  if (user == nullptr) return (ahead.paths ? *ahead.paths : whole_dag).longest(whole_dag.origin);
-  const off_the_clock paused(user);
-  if (user->body_of == &ahead) user->has_successor = true;
-  return user->at;
+  return ahead.observed ? *ahead.observed : *ahead.dag.scope.observed;
 }
 
-SPDAG_COLD void record_start(vertex_task& body) noexcept {
-  meeting& whole_dag = *join_vertex::of(body.where).dag.scope.recorded;
-  body.origin = new (std::nothrow) position(use_vertex(body.where));
-  if (body.origin == nullptr) whole_dag.whole.ran_out_of_memory = true;
+SPDAG_COLD void observe_fork(vertex_task& body) noexcept {
+  body.origin = point_ahead_of(body.where).fork(after_fork::hands_over).release();
 }
 
-SPDAG_COLD void record_signal(const place& vertex) noexcept {
-  const position at = use_vertex(vertex);
-  const join_vertex& ahead = join_vertex::of(vertex);
-  (ahead.paths ? *ahead.paths : *ahead.dag.scope.recorded).note(at);
+SPDAG_COLD void observe_body(finish_scope& scope, vertex_task& body, dag::vertex& own, const place& unused) {
+  const point_ptr origin(body.after == nullptr ? body.origin : nullptr);
+  dag_point* from = body.after == nullptr ? origin.get() : body.after->observed.get();
+  scope.observed->run_task({from, join_vertex::of(body.where).observed.get()}, [&] {
+    if (!scope.errors.happened()) body.operations().invoke(body, own);
+    if (unused.finish != nullptr) point_ahead_of(unused).signal(nullptr);
+  });
 }
 
-SPDAG_COLD void record_body(meeting& whole_dag, vertex_task& body, dag::vertex& own, const place& unused) {
-  const std::unique_ptr<position> origin(body.after == nullptr ? body.origin : nullptr);
-  const place vertex = body.where;
-  strand timed(whole_dag, body.after != nullptr ? body.after->paths->pass(whole_dag.whole, whole_dag.origin)
-                                                : whole_dag.branch(origin ? *origin : whole_dag.origin));
-  join_vertex& ahead = join_vertex::of(vertex);
-  timed.body_of = &ahead;
-  if (ahead.paths) ahead.paths->note(timed.at, false);
-  if (!worker::here().finish->errors.happened()) body.operations().invoke(body, own);
-  if (unused.finish != nullptr || !timed.has_successor) record_signal(vertex);
+/// The task that is using a vertex, if the dag is being observed.
+SPDAG_INLINE observed_task* observed_user(const dag_state& dag) noexcept {
+  return SPDAG_UNLIKELY(dag.scope.observed != nullptr) ? observed_thread::current().task() : nullptr;
 }
 
 SPDAG_INLINE void make_ready(dag_state& dag, vertex_task& ready) noexcept {
-  if (SPDAG_LIKELY(this_worker().finish == &dag.scope)) {
-    worker& self = worker::here();
-    // A thief may have made this task in the memory of one that it seized here, and the deque compares addresses.
-    if (SPDAG_UNLIKELY(self.is_raised())) self.reconcile();
-    self.push_and_serve(ready);
-  } else {
-    dag.scope.post(ready);
-  }
+  SPDAG_LIKELY(current_finish() == &dag.scope) ? push(ready) : dag.scope.post(ready);
 }
 
 void signal_vertex(const place& vertex) noexcept {
@@ -121,15 +102,16 @@ void unpin(join_vertex* join) noexcept {
 
 class whole_dag {
  public:
-  whole_dag(worker& self, finish_scope& scope, dag::incounter_policy policy)
-      : state_(self.scheduler(), scope, policy), terminal_(state_, self.env) {}
+  whole_dag(finish_scope& scope, dag::incounter_policy policy)
+      : state_(scope, policy),
+        terminal_(with_env(state_.scheduler, [&](thread_env& env) { return join_vertex(state_, env); })) {}
 
   /// From a task of the scope.
-  void start(worker& self, body_ptr root) noexcept {
-    state_.keeps_open = state_.scope.hold(self);
+  void start(body_ptr root) noexcept {
+    state_.keeps_open = state_.scope.hold();
     root->where = place::source(terminal_);
-    if (state_.scope.recorded != nullptr) record_start(*root);
-    self.push_and_serve(*root.release());
+    if (state_.scope.observed != nullptr) observe_fork(*root);
+    push(*root.release());
   }
 
  private:
@@ -144,9 +126,8 @@ class submitted_dag final : public future_state<void> {
 
  private:
   void run_body() override {
-    worker& self = worker::here();
     value.emplace();
-    dag_.emplace(self, *self.finish, policy_).start(self, std::move(root_));
+    dag_.emplace(*current_finish(), policy_).start(std::move(root_));
   }
 
   void drop_body() noexcept override {
@@ -164,10 +145,9 @@ class submitted_dag final : public future_state<void> {
 // Runs `first` and the vertices that follow it on the deque. Neighbours mostly share their finish vertex, so one pin
 // serves many, and a fan-in has no counter that every body touches.
 void run_vertices(task& first, bool /*execute*/) {
-  worker& self = worker::here();
-  finish_scope& scope = *self.finish;
+  finish_scope& scope = *current_finish();
   join_vertex* pinned = nullptr;
-  for (task* next = &first; next != nullptr; next = self.next_loose(scope)) {
+  for (task* next = &first; next != nullptr; next = scope.next_task()) {
     auto& body = static_cast<vertex_task&>(*next);
     if (join_vertex& ahead = join_vertex::of(body.where); &ahead != pinned) {
       pin(ahead);
@@ -176,8 +156,8 @@ void run_vertices(task& first, bool /*execute*/) {
     dag::vertex own;
     own.where_ = body.where;
     try {
-      if (SPDAG_UNLIKELY(scope.recorded != nullptr)) {
-        record_body(*scope.recorded, body, own, own.where_);
+      if (SPDAG_UNLIKELY(scope.observed != nullptr)) {
+        observe_body(scope, body, own, own.where_);
       } else if (SPDAG_LIKELY(!scope.errors.happened())) {
         body.operations().invoke(body, own);
       }
@@ -198,12 +178,9 @@ void run_vertices(task& first, bool /*execute*/) {
 
 void run_dag(body_ptr root, dag::incounter_policy policy) {
   start_construct([&] {
-    worker& self = worker::here();
-    std::optional<junction> paths;
-    finish_scope scope(async_rule::is_refused);
-    if (self.recorded() != nullptr) scope.recorded = &paths.emplace(*self.recorded());
-    whole_dag dag(self, scope, policy);
-    scope.run(self, [&] { dag.start(self, std::move(root)); });
+    finish_scope scope(async_rule::is_refused, finish_scope::ends::when_released);
+    whole_dag dag(scope, policy);
+    scope.run([&] { dag.start(std::move(root)); });
   });
 }
 
@@ -224,9 +201,9 @@ void vertex::spawn_bodies(detail::vertex_task& left, detail::vertex_task& right)
   left.where = take();
   detail::dag_state& dag = join_vertex::of(left.where).dag;
   right.where = with_env(dag.scheduler, [&](detail::thread_env& env) { return left.where.spawn(env); });
-  if (SPDAG_UNLIKELY(dag.scope.recorded != nullptr)) {
-    const detail::off_the_clock paused(dag.scope.recorded->caller());
-    for (detail::vertex_task* body : {&right, &left}) detail::record_start(*body);
+  if (SPDAG_UNLIKELY(dag.scope.observed != nullptr)) {
+    const detail::unobserved paused(observed_user(dag));
+    for (detail::vertex_task* body : {&right, &left}) detail::observe_fork(*body);
     for (detail::vertex_task* body : {&right, &left}) detail::make_ready(dag, *body);
     return;
   }
@@ -237,14 +214,14 @@ void vertex::spawn_bodies(detail::vertex_task& left, detail::vertex_task& right)
 void vertex::chain_bodies(detail::body_ptr first, detail::body_ptr then) {
   require_live();
   detail::dag_state& dag = join_vertex::of(where_).dag;
-  const detail::off_the_clock paused(dag.scope.recorded != nullptr ? dag.scope.recorded->caller() : nullptr);
-  auto paths = dag.scope.recorded != nullptr ? std::make_unique<detail::gate>() : nullptr;
-  join_vertex* join = with_env(dag.scheduler, [&](detail::thread_env& env) {
-    return &detail::block_for<join_vertex>::make(detail::this_worker(), dag, env);
-  });
+  const detail::unobserved paused(observed_user(dag));
+  join_vertex* join =
+      with_env(dag.scheduler, [&](detail::thread_env& env) { return &detail::make_block<join_vertex>(dag, env); });
   first->where = take();
-  if (paths) detail::record_start(*first);
-  join->paths = std::move(paths);
+  if (dag.scope.observed != nullptr) {
+    detail::observe_fork(*first);
+    join->observed = detail::point_ahead_of(first->where).fork(detail::after_fork::unchanged);
+  }
   then->where = first->where.chain(*join);
   then->after = join;
   join->then = then.release();
@@ -253,9 +230,9 @@ void vertex::chain_bodies(detail::body_ptr first, detail::body_ptr then) {
 
 void vertex::signal() {
   require_live();
-  const detail::meeting* recorded = join_vertex::of(where_).dag.scope.recorded;
-  const detail::off_the_clock paused(SPDAG_UNLIKELY(recorded != nullptr) ? recorded->caller() : nullptr);
-  if (SPDAG_UNLIKELY(recorded != nullptr)) detail::record_signal(where_);
+  const detail::dag_state& dag = join_vertex::of(where_).dag;
+  const detail::unobserved paused(observed_user(dag));
+  if (SPDAG_UNLIKELY(dag.scope.observed != nullptr)) detail::point_ahead_of(where_).signal(nullptr);
   detail::signal_vertex(take());
 }
 

@@ -1,106 +1,77 @@
 // finish, and an async that has left the fast path.
 #include <spdag/finish.hpp>
 
-#include "scheduler/worker.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 namespace {
 
-finish_scope& finish_for_async(const worker* self) {
-  finish_scope* scope = self != nullptr ? self->finish : nullptr;
+finish_scope& finish_for_async() {
+  finish_scope* scope = current_finish();
   while (scope != nullptr && scope->rule == async_rule::passes_through) scope = scope->enclosing;
-  if (scope != nullptr && scope->takes_asyncs()) return *scope;
+  if (scope != nullptr && scope->rule == async_rule::joins) return *scope;
   throw usage_error(
       "spdag: async needs an enclosing finish, with no run, submit, isolate or cancellable between the two");
 }
 
-/// Merges the bundles of `share` that nobody has taken into one, newest task first.
-loose_task* gather(worker& holder, stake& share) noexcept {
-  loose_task* all = holder.reclaim_bundle(share);
-  for (task* oldest = all; oldest != nullptr;) {
-    while (oldest->below != nullptr) oldest = oldest->below;
-    loose_task* next = holder.reclaim_bundle(share);
-    if (next != nullptr) signal_place(next->ticket);  // Never the last: `all` has a ticket.
-    oldest = oldest->below = next;
-  }
-  return all;
-}
-
 /// Lets the producer's unstarted asyncs run. They may be waiting for the producer, so they get a fiber of their own.
 /// If that has to wait, the producer goes on with twice the cap, which keeps the number of such fibers logarithmic.
-void yield_to_asyncs(worker& self, finish_scope& scope) noexcept {
-  fiber& producer = self.running();
-  producer.async_bytes = 0;
-  if (!self.try_reserve_stack()) return;
-  self.promote_all();
-  shared_finish& shared = scope.shared.get();
-  loose_task* bundle = self.finish == &scope ? gather(self, self.base()) : gather(*shared.owner, shared.own);
-  if (bundle == nullptr) return;
-  const std::size_t helpers = self.current_level().helpers;
-  self.yield_to(*bundle, scope);
-  const bool still_waits = self.current_level().helpers > helpers;
-  producer.async_cap =
-      still_waits ? 2 * producer.async_cap : std::max(producer.async_cap / 2, producer.least_async_cap);
+void yield_to_asyncs(finish_scope& scope) noexcept {
+  // A fiber that produces asyncs in its turn has twice the budget, so such fibers cannot nest deeply.
+  front_end_locals consumer;
+  consumer.asyncs = {2 * locals().asyncs.least};
+  const bool has_drained = scope.run_pending(consumer);
+  async_budget& budget = locals().asyncs;
+  budget.used = 0;
+  budget.cap = has_drained ? std::max(budget.cap / 2, budget.least) : 2 * budget.cap;
 }
 
-/// Stands on the deque for an async that is being recorded.
-struct recorded_async : loose_task {
+/// Stands on the deque for an async that is being observed.
+struct observed_async : loose_task {
   static void run(task& erased, bool execute) {
-    auto& self = static_cast<recorded_async&>(erased);
-    const scope_guard cleanup([&] { block_for<recorded_async>::destroy(self); });
-    const strand timed(self.end, std::move(self.start));
-    self.inner.type->run(self.inner, execute);
+    auto& self = static_cast<observed_async&>(erased);
+    const scope_guard cleanup([&] { block_for<observed_async>::destroy(self); });
+    self.finish.run_task({self.start.get()}, [&] { self.inner.type->run(self.inner, execute); });
   }
   static constexpr task_type its_type{task_kind::loose, run};
 
-  recorded_async(meeting& its_end, function_ref<loose_task&()> make)
-      : loose_task(its_type), end(its_end), inner(make()), start(its_end.branch(its_end.fork_point())) {
-    if (strand* producer = end.caller()) producer->begin_stretch(producer->at.label);
-  }
+  observed_async(dag_point& its_finish, function_ref<loose_task&()> make)
+      : loose_task(its_type), finish(its_finish), inner(make()), start(finish.fork(after_fork::goes_on)) {}
 
-  meeting& end;
+  dag_point& finish;
   loose_task& inner;
-  position start;
+  point_ptr start;
 };
 
-SPDAG_COLD void record_finish(worker& self, action body) {
-  junction whole_finish(*self.recorded());
-  finish_scope scope(async_rule::joins);
-  scope.recorded = &whole_finish;
-  scope.run(self, [&] { whole_finish.run(body); });
+SPDAG_COLD void run_finish_slowly(action body) {
+  attend_and_call([body] {
+    finish_scope scope(async_rule::joins);
+    scope.run([&] { scope.observed != nullptr ? scope.observed->run_task({}, body) : body(); });
+  });
 }
 
 }  // namespace
 
 void run_finish(action body) {
-  if (SPDAG_LIKELY(!this_worker().needs_attention())) return finish_scope(async_rule::joins).run(worker::here(), body);
-  attend_and_call([body] {
-    worker& self = worker::here();
-    self.recorded() != nullptr ? record_finish(self, body) : finish_scope(async_rule::joins).run(self, body);
-  });
+  SPDAG_LIKELY(!needs_attention()) ? finish_scope(async_rule::joins).run_unobserved(body) : run_finish_slowly(body);
 }
 
 // Every task that needs new memory comes here, so counting them bounds the memory and costs the fast path nothing.
 void async_slowly(function_ref<loose_task&()> make, std::size_t size) {
-  finish_scope& scope = finish_for_async(worker::current());
-  worker& self = worker::here();
-  const off_the_clock paused(self.recorded());
-  fiber& producer = self.running();
-  producer.async_bytes += size;
-  if (producer.async_bytes > producer.async_cap) yield_to_asyncs(self, scope);
-  self.throw_if_cancelled();
-  const auto make_task = [&]() -> loose_task& {
-    return scope.recorded == nullptr ? make() : block_for<recorded_async>::make(self, *scope.recorded, make);
-  };
-  if (&scope == self.finish) {
-    self.push(make_task());
+  finish_scope& scope = finish_for_async();
+  const unobserved paused(observed());
+  if (async_budget& budget = locals().asyncs; (budget.used += size) > budget.cap) yield_to_asyncs(scope);
+  throw_if_cancelled();
+  loose_task& made = scope.observed == nullptr ? make() : make_block<observed_async>(*scope.observed, make);
+  if (&scope == current_finish()) {
+    push(made);
   } else {
-    self.promote_all();
-    scope.post(make_task());
+    promote_all();
+    scope.post(made);
   }
-  if (self.is_raised()) self.attend();
+  if (is_raised()) attend_after_push();
 }
 
 }  // namespace detail

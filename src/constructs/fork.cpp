@@ -1,79 +1,69 @@
 // A fork that has left the fast path.
 #include <spdag/detail/fork.hpp>
 
-#include "scheduler/core.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 namespace {
 
-/// Waits for a stolen branch, and returns what it threw.
-std::exception_ptr await_thief(worker& self, branch_task& stolen) noexcept {
-  branch_outcome& outcome = branch_outcome::of(stolen);
-  if (self.exceptions_in_flight() == 0) region::lift(outcome.shielded);
-  outcome.ended.wait(self);
-  std::exception_ptr error = std::move(outcome.error.get());
-  outcome.error.destroy();
-  return error;
-}
-
-void run_both(worker& self, action first, branch_task& pushed, action drop_result) {
+void run_both(action first, branch_task& pushed, action drop_result) {
   // The first callable is skipped only together with the second, which may be waiting for it.
-  if (self.is_raised()) {
-    if (self.is_cancelled() && self.reclaim(pushed)) self.throw_if_cancelled();
-    self.attend();
+  if (is_raised()) {
+    if (is_cancelled() && take_back(pushed)) throw_if_cancelled();
+    attend_after_push();
   }
   bool is_joined = false;
-  const auto rest = [&] {
-    first();
-    is_joined = true;
-    if (self.try_pop(pushed) || join_slowly(pushed)) pushed.type->run(pushed, true);
-  };
   try {
-    self.is_stack_low() ? self.hop(rest) : rest();
+    call_with_stack([&] {
+      first();
+      is_joined = true;
+      if (join_slowly(pushed)) pushed.type->run(pushed, true);
+    });
   } catch (...) {
     if (is_joined) throw;
     abandon(pushed, drop_result);
   }
 }
 
-SPDAG_COLD void record_both(worker& self, action first, branch_task& pushed, action drop_result) {
-  recorded_branch second(*self.recorded(), pushed);
-  self.reclaim(pushed);  // No thief takes a bare branch from an owner that is being recorded.
-  self.push(second);
-  run_both(self, [&] { second.fork.run(first); }, second, drop_result);
+SPDAG_COLD void observe_both(action first, branch_task& pushed, action drop_result) {
+  observed()->run_construct([&](dag_point& fork) {
+    observed_branch second(fork, pushed);
+    take_back(pushed);  // No thief takes a bare branch from an owner that is being observed.
+    push(second);
+    run_both([&] { fork.run_task({}, first); }, second, drop_result);
+  });
 }
 
 }  // namespace
 
 void fork_slowly(action first, branch_task& pushed, action drop_result) {
-  if (worker* self = worker::current())
-    return (self->recorded() != nullptr ? record_both : run_both)(*self, first, pushed, drop_result);
+  if (running_scheduler() != nullptr)
+    return (observed() != nullptr ? observe_both : run_both)(first, pushed, drop_result);
   // The push went to the deque that all outside threads share and none reads.
-  core::current().run_job([&] {
-    worker::here().push(pushed);
-    run_both(worker::here(), first, pushed, drop_result);
+  run_job(current_scheduler(), [&] {
+    push(pushed);
+    run_both(first, pushed, drop_result);
   });
 }
 
 bool join_slowly(branch_task& pushed) {
-  worker& self = worker::here();
-  self.yield_to_woken();
-  if (self.reclaim(pushed)) {
-    if (self.is_raised()) {
-      self.serve();
-      self.throw_if_cancelled();
+  yield();
+  if (take_back(pushed)) {
+    if (is_raised()) {
+      serve();
+      throw_if_cancelled();
     }
     return true;
   }
-  if (const std::exception_ptr error = await_thief(self, pushed)) std::rethrow_exception(error);
+  if (const std::exception_ptr error = await_thief(pushed)) std::rethrow_exception(error);
   return false;
 }
 
 void abandon(branch_task& pushed, action drop_result) {
-  if (worker& self = worker::here(); !self.reclaim(pushed)) {
-    const std::exception_ptr other = await_thief(self, pushed);
+  if (!take_back(pushed)) {
+    const std::exception_ptr other = await_thief(pushed);
     if (!other) drop_result();
     if (other && is_cancellation(std::current_exception())) std::rethrow_exception(other);
   }

@@ -7,11 +7,8 @@ inline namespace v1 {
 namespace detail {
 
 future_core::future_core() noexcept {
-  strand* maker = strand::current();
-  if (SPDAG_LIKELY(maker == nullptr)) return;
-  const off_the_clock paused(maker);
-  recorded_.reset(new (std::nothrow) recorded_future(*maker));
-  if (!recorded_) maker->whole.ran_out_of_memory = true;
+  if (observed_task* maker = observed_thread::current().task(); SPDAG_UNLIKELY(maker != nullptr))
+    observed_ = maker->make_future();
 }
 
 future_core::~future_core() = default;
@@ -35,20 +32,14 @@ void future_core::release() noexcept {
 }
 
 bool future_core::wait_until(std::chrono::steady_clock::time_point deadline) const {
-  strand* waiter = recorded_ ? recorded_->caller() : nullptr;
-  const off_the_clock paused(waiter);
+  const unobserved paused(observed_ ? observed_thread::current().task() : nullptr);
   if (!ready_.wait_until(deadline)) return false;
-  if (waiter != nullptr) waiter->follow(recorded_->longest(recorded_->origin));
+  if (observed_) observed_->join();
   return true;
 }
 
 void future_core::note_setter() noexcept {
-  strand* setter = recorded_ ? recorded_->caller() : nullptr;
-  const off_the_clock paused(setter);
-  if (setter == nullptr) return;
-  // The waiter may end the recording before this strand ends.
-  setter->whole.credit(setter->at.box, std::exchange(setter->done, {}));
-  recorded_->note(setter->at);
+  if (observed_) observed_->signal(nullptr);
 }
 
 void future_core::rethrow_if_failed() {
@@ -92,7 +83,7 @@ void future_core::cancel() noexcept {
     }
     if (state->claim_for_cancel()) publish(std::move(state), nullptr);
   }
-  region::announce_change();
+  cancel_scope::announce_change();
 }
 
 void future_core::reserve_inputs(std::size_t count) {
@@ -140,16 +131,12 @@ future_core::ptr future_core::note_input_ready(ptr state, std::exception_ptr& er
     state.detach()->drop_reference();  // Never the last: an input that is not ready has one.
     return {};
   }
-  if (recorded_future* own = state->recorded_.get()) {
-    own->note(own->origin);
-    for (std::size_t index = 0; const ptr each = state->input(index); ++index) {
-      recorded_future* other = each->recorded_.get();
-      if (other != nullptr && other->keeps == own->keeps) own->note(other->longest(other->origin));
-    }
+  for (std::size_t index = 0; const ptr each = state->observed_ ? state->input(index) : ptr(); ++index) {
+    if (each->observed_) state->observed_->signal(each->observed_.get());
   }
   try {
     if (state->prepared_job_) {
-      submitted_job::launch_prepared(state);
+      submitted_job::start(std::move(state->prepared_job_), state, true);
       return {};
     }
     state->collect();
@@ -169,12 +156,11 @@ void future_core::end_job(ptr state, std::exception_ptr error) noexcept {
 }
 
 void future_core::submit_to(const scheduler* target) {
-  core& chosen = target != nullptr ? core::of(*target) : core::current();
   ptr self(this);
-  submitted_job::launch(std::make_unique<submitted_job>(chosen), chosen, self);
+  submitted_job::start(std::make_unique<submitted_job>(target), self, false);
 }
 
-void future_core::prepare_job() { prepared_job_ = std::make_unique<submitted_job>(core::current()); }
+void future_core::prepare_job() { prepared_job_ = std::make_unique<submitted_job>(nullptr); }
 
 }  // namespace detail
 }  // namespace v1

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <spdag/detail/scope_guard.hpp>
+#include <spdag/profile.hpp>
 
-#include "scheduler/worker.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -120,32 +121,29 @@ bool graph_plan::count_input(step& next) noexcept {
 
 void graph_plan::run_observed(node_index index) {
   node_body* body = steps_[index].body;
-  const bool is_named = body != nullptr && !(*names_)[index].empty();
-  meeting* whole_graph = worker::here().finish->recorded;
-  if (whole_graph == nullptr) {
-    std::optional<label> name;
-    if (is_named) name.emplace((*names_)[index]);
+  const std::string_view name = body != nullptr ? std::string_view((*names_)[index]) : std::string_view();
+  if (points_.empty()) {
+    std::optional<label> named;
+    if (!name.empty()) named.emplace(name);
     if (body != nullptr) body->run();
     return;
   }
-  position origin = whole_graph->origin;
-  if (is_named) origin.label = intern_label((*names_)[index]);
-  strand timed(*whole_graph,
-               index == root_ ? whole_graph->branch(origin) : gates_[index].pass(whole_graph->whole, origin));
-  if (body != nullptr) body->run();
-  timed.pause();
-  for (const node_index next : successors_of(index)) gates_[next].note(timed.at);
-  timed.has_successor = successors_of(index).first != successors_of(index).last;
+  current_finish()->observed->run_task({points_[index].get(), nullptr, name}, [&] {
+    if (body != nullptr) body->run();
+    const unobserved paused(observed());
+    for (const node_index next : successors_of(index)) {
+      if (points_[next]) points_[next]->signal(nullptr);
+    }
+  });
 }
 
 // The first successor to become ready runs next, with no push.
 void graph_plan::run_from(node_index index) {
-  worker& self = worker::here();
-  const failure& errors = self.finish->errors;
+  const finish_scope& scope = *current_finish();
   while (index != no_node) {
-    if (SPDAG_UNLIKELY(self.is_raised())) attend();
-    if (SPDAG_UNLIKELY(errors.happened())) return;
-    if (SPDAG_UNLIKELY(gates_ != nullptr || timeline::any())) {
+    if (SPDAG_UNLIKELY(is_raised())) attend();
+    if (SPDAG_UNLIKELY(scope.errors.happened())) return;
+    if (SPDAG_UNLIKELY(scope.observed != nullptr || observed_thread::is_traced())) {
       run_observed(index);
     } else if (node_body* body = steps_[index].body) {
       body->run();
@@ -153,7 +151,7 @@ void graph_plan::run_from(node_index index) {
     const successor_range successors = successors_of(std::exchange(index, no_node));
     for (const node_index* next = successors.last; next != successors.first;) {
       if (!count_input(steps_[*--next])) continue;
-      if (index != no_node) self.push_and_serve(tasks_[index]);
+      if (index != no_node) push(tasks_[index]);
       index = *next;
     }
   }
@@ -167,14 +165,14 @@ void graph_plan::step_task::run(task& erased, bool execute) {
 void graph_plan::run(const std::vector<std::string>& names) {
   scope_guard undo([this] { reset(); });
   start_construct([&] {
-    worker& self = worker::here();
-    std::optional<junction> whole_graph;
-    finish_scope scope(async_rule::passes_through);
-    if (self.recorded() != nullptr) scope.recorded = &whole_graph.emplace(*self.recorded());
-    std::vector<gate> gates(whole_graph ? tasks_.size() : 0);
-    gates_ = whole_graph ? gates.data() : nullptr;
     names_ = &names;
-    scope.run(self, [this] { run_from(root_); });
+    const scope_guard forget([this] { points_ = std::vector<point_ptr>(); });
+    finish_scope scope(async_rule::passes_through);
+    scope.run([&] {
+      if (scope.observed != nullptr) points_.resize(tasks_.size());
+      for (point_ptr& each : points_) each = scope.observed->fork(after_fork::unchanged);
+      run_from(root_);
+    });
   });
   undo.dismiss();
 }

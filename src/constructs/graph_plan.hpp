@@ -10,7 +10,7 @@
 #include <spdag/graph.hpp>
 #include <vector>
 
-#include "profile/recording.hpp"
+#include "observer/observer.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -79,7 +79,7 @@ class graph_plan {
   std::vector<step_task> tasks_;
   // These are for one run.
   const std::vector<std::string>* names_ = nullptr;
-  gate* gates_ = nullptr;  // One for each step, under a recording.
+  std::vector<point_ptr> points_;  // One for each step, if the run is being observed.
 };
 
 }  // namespace detail

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <spdag/detail/loop.hpp>
 
-#include "scheduler/worker.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -30,7 +30,7 @@ struct batches {
 }  // namespace
 
 void pace::start(extent length) noexcept {
-  if (SPDAG_UNLIKELY(worker::here().recorded() != nullptr)) {
+  if (SPDAG_UNLIKELY(observed() != nullptr)) {
     batch_ = (length - 1) / recorded_pieces + 1;
     return;
   }

@@ -3,15 +3,14 @@
 // Invariant: a participant leaves only with its own queue empty, and each is a loose task of one hidden finish, so the
 // pool is done when that finish ends. While there is room for another participant, a waiting task has an invitation
 // on some deque or an owner with a raised floor: a participant leaves as a worker goes to sleep, by giving up its
-// place, raising every floor, fencing and looking again.
+// place, alerting the owners and looking again.
 #include <spdag/detail/block.hpp>
 #include <spdag/execute_tasks.hpp>
 
 #include "constructs/block_queue.hpp"
-#include "constructs/pool_paths.hpp"
+#include "constructs/pool_points.hpp"
 #include "platform/cpus.hpp"
-#include "scheduler/await_answer.hpp"
-#include "scheduler/core.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -37,7 +36,7 @@ struct participant : block_queue {
   std::atomic<bool> is_held{true};
   std::atomic<int> cpu{-1};
   std::atomic<track_id> track{0};
-  std::optional<strand> timed;  ///< For the task that it is running, under a recording.
+  void* only_task = nullptr;  ///< In a pool that is being observed, the next task for its consumer.
   std::atomic<std::uint64_t> reading_since{not_reading};
   std::uint64_t typical_size = 0;  ///< A rolling mean of the sizes of the public queues that it has seen.
 };
@@ -53,22 +52,22 @@ struct invitation : loose_task {
 
 class pool {
  public:
-  pool(worker& self, const pool_request& request)
+  explicit pool(const pool_request& request)
       : request_(request),
-        core_(self.scheduler()),
-        capacity_(std::min<std::size_t>(request.threads != 0 ? request.threads : SIZE_MAX, core_.settings.workers)),
-        is_asymmetric_(core_.has_heavy_fence && self.recorded() == nullptr),
-        first_(*this, request, is_asymmetric_) {
-    if (self.recorded() != nullptr) paths_ = std::make_unique<pool_paths>(*self.recorded());
-  }
+        scheduler_(traits_of(*running_scheduler())),
+        capacity_(
+            std::min<std::size_t>(request.threads != 0 ? request.threads : SIZE_MAX, scheduler_.settings.workers)),
+        is_asymmetric_(scheduler_.has_heavy_fence && observed() == nullptr),
+        first_(*this, request, is_asymmetric_) {}
   pool(const pool&) = delete;
   pool& operator=(const pool&) = delete;
   ~pool() {
     for (const participant* each = first_.next; each != nullptr;) delete std::exchange(each, each->next);
   }
 
-  void run(worker& self) {
-    scope_.run(self, [&] {
+  void run() {
+    scope_.run([&] {
+      if (scope_.observed != nullptr) points_ = std::make_unique<pool_points>(*scope_.observed);
       request_.enq_first(first_, request_.first);
       take_part(first_);
     });
@@ -84,17 +83,17 @@ class pool {
   }
 
   void serve(participant& self) noexcept {
-    if ((self.serve() & block_queue::seat_is_vacant) != 0) {
+    if ((self.serve() & attention::sleeper_asks) != 0) {
       // The request stands until there is a task to invite anyone to.
-      self.has_tasks() ? invite(self) : self.raise(block_queue::seat_is_vacant);
+      self.has_tasks() ? invite(self) : self.limit.raise(attention::sleeper_asks);
     }
-    if (scope_.errors.happened()) self.raise();
+    if (scope_.errors.happened()) self.limit.raise();
   }
 
   void announce_task(participant& self) noexcept {
-    const off_the_clock paused(self.timed ? &*self.timed : nullptr);
-    if (paths_)
-      paths_->put(reinterpret_cast<void*>(self.own_tail() - request_.slots.size), paths_->whole_pool.fork_point());
+    const unobserved paused(points_ ? observed() : nullptr);
+    void* slot = reinterpret_cast<void*>(self.own_tail() - request_.slots.size);
+    if (points_) points_->put(slot, scope_.observed->fork(after_fork::unchanged));
     serve(self);
   }
 
@@ -104,17 +103,16 @@ class pool {
       void* slot = self.claim(UINT32_MAX);
       if (slot == nullptr) return;
       const scope_guard cleanup([&] { request_.slots.destroy(slot); });
-      if (paths_) paths_->take(slot);
+      if (points_) points_->take(slot);
       if (!take(slot)) return;
     }
   }
 
   void* next_task(participant& self) {
-    self.timed.reset();
-    void* found = find_task(self);
-    if (paths_ && found != nullptr)
-      self.timed.emplace(paths_->whole_pool, paths_->whole_pool.branch(paths_->take(found)));
-    return found;
+    if (!points_) return find_task(self);
+    const unobserved paused(observed());
+    if (self.newest_first) self.pop_private(false);
+    return std::exchange(self.only_task, nullptr);
   }
 
  private:
@@ -126,6 +124,19 @@ class pool {
     if (self.is_raised()) serve(self);
     return found != nullptr ? found : steal(self);
   }
+
+  /// Calls the consumer once for each task, so that each can be a task for the observer too.
+  void consume_observed(participant& self) {
+    for (;;) {
+      if (const std::uintptr_t slot = self.own_tail() - request_.slots.size; self.newest_first)
+        self.move_tail(slot, slot);
+      self.only_task = find_task(self);
+      if (self.only_task == nullptr) return;
+      const point_ptr start = points_->take(self.only_task);
+      scope_.observed->run_task({start.get()}, [&] { self.work->consume(self); });
+    }
+  }
+
   template <class Visit>
   void for_each(Visit visit) {
     for (participant* each = &first_; each != nullptr; each = each->next) visit(*each);
@@ -137,7 +148,7 @@ class pool {
       body();
     } catch (...) {
       scope_.errors.set(std::current_exception());
-      for_each([](participant& each) { each.raise(); });
+      for_each([](participant& each) { each.limit.raise(); });
     }
   }
 
@@ -146,13 +157,10 @@ class pool {
       if (!self.work) self.work = request_.make_consumer();
       if (capacity_ > 1) {
         self.cpu = current_cpu();
-        self.track = worker::here().track.load();
-        self.raise(block_queue::seat_is_vacant);
+        self.track = observed_thread::current().track;
+        self.limit.raise(attention::sleeper_asks);
       }
-      {
-        const scope_guard stop_timing([&] { self.timed.reset(); });
-        self.work->consume(self);
-      }
+      points_ ? consume_observed(self) : self.work->consume(self);
       sanitizer::release(&self.is_held);
       self.is_held = false;
     });
@@ -179,15 +187,14 @@ class pool {
 
   void invite(participant& self) noexcept {
     if (!try_join()) return;
-    worker& inviter = worker::here();
     try {
-      invitation& sent = block_for<invitation>::make(inviter, *this);
-      if (inviter.finish == &scope_) return inviter.push_and_serve(sent);
-      inviter.promote_all();
+      invitation& sent = make_block<invitation>(*this);
+      if (current_finish() == &scope_) return push(sent);
+      promote_all();
       scope_.post(sent);
     } catch (const std::bad_alloc&) {
       --members_;
-      self.raise(block_queue::seat_is_vacant);
+      self.limit.raise(attention::sleeper_asks);
     }
   }
 
@@ -220,7 +227,7 @@ class pool {
     const std::uint64_t typical = std::exchange(self.typical_size, (self.typical_size + size) / 2);
     if (size < typical / 4) return 0;
     if (size > typical) return 8;
-    const topology::proximity near = core_.machine.proximity_of(self.cpu, victim.cpu);
+    const topology::proximity near = scheduler_.machine.proximity_of(self.cpu, victim.cpu);
     return near == topology::proximity::same_core ? 6 : near == topology::proximity::same_package ? 4 : 2;
   }
 
@@ -238,19 +245,10 @@ class pool {
     if (claimed == nullptr) return nullptr;
     void* own = reinterpret_cast<void*>(self.own_tail());  // NOLINT(*-no-int-to-ptr)
     request_.slots.relocate(claimed, own);
-    if (paths_) paths_->put(own, paths_->take(claimed));
-    worker::here().observed().report(event_kind::steal, victim.track);
-    worker::here().steals.add();
+    if (points_) points_->put(own, points_->take(claimed));
+    count_steal(victim.track);
     invite(self);  // A successor, for the tasks of owners that were counting on this thief.
     return own;
-  }
-
-  static void ask(participant& victim) noexcept {
-    if (victim.public_size() > 0 || !victim.has_private_tasks()) return;
-    victim.raise(block_queue::thief_waits);
-    const bool answered =
-        await_answer([&] { return !victim.is_pending(block_queue::thief_waits) || victim.public_size() > 0; });
-    if (!answered && victim.seize()) worker::here().seizures.add();
   }
 
   void* steal(participant& self) {
@@ -258,12 +256,12 @@ class pool {
       // Round robin from the thief's own place: first what is on offer, then what has to be asked for.
       for (const bool asking : {false, true}) {
         for (participant* victim = after(self); victim != &self; victim = after(*victim)) {
-          if (asking) ask(*victim);
+          if (asking && victim->request()) count_seizure();
           if (void* stolen = steal_from(*victim, self)) return stolen;
         }
       }
       if (!sees_tasks() && !leave_or_stay(&self)) break;
-      if (this_worker().is_raised()) worker::here().attend();
+      if (is_raised()) attend_after_push();
     }
     return nullptr;
   }
@@ -282,23 +280,19 @@ class pool {
   /// Gives up a membership. True if it has taken one again, because a task has turned up.
   bool leave_or_stay(const participant* self) noexcept {
     --members_;
-    bool has_company = false;
-    for_each([&](participant& each) {
-      if (&each == self || !each.is_held) return;
-      each.raise(block_queue::seat_is_vacant);
-      has_company = true;
+    const bool has_company = attention::alert_owners(is_asymmetric_, [&](auto alert) {
+      for_each([&](participant& each) {
+        if (&each != self && each.is_held) alert(each.limit);
+      });
     });
-    if (!has_company) return false;
-    // Separates those stores of the floors from the loads of the tails, and each owner's enq from its load.
-    if (is_asymmetric_) heavy_fence();
-    return sees_tasks() && try_join();
+    return has_company && sees_tasks() && try_join();
   }
 
   const pool_request& request_;
-  core& core_;
+  const scheduler_traits& scheduler_;
   const std::size_t capacity_;
-  const bool is_asymmetric_;  // If not, floors stay raised, and a recording sees every enq and every take.
-  std::unique_ptr<pool_paths> paths_;
+  const bool is_asymmetric_;  // If not, floors stay raised, and an observer sees every enq and every take.
+  std::unique_ptr<pool_points> points_;
   std::atomic<std::size_t> members_{1};  // Participants and unanswered invitations.
   std::atomic<std::uint64_t> epoch_{0};
   finish_scope scope_{async_rule::passes_through};
@@ -331,7 +325,7 @@ void give_oldest_tasks(queue_end& queue, function_ref<bool(void*)> take) {
 }
 
 void run_pool(const pool_request& request) {
-  start_construct([&] { pool(worker::here(), request).run(worker::here()); });
+  start_construct([&] { pool(request).run(); });
 }
 
 }  // namespace detail

@@ -2,37 +2,36 @@
 #include <spdag/cancellation.hpp>
 #include <spdag/isolate.hpp>
 
-#include "scheduler/core.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
 
-void detail::run_isolated(action body) { core::current().run_job(body, true); }
+void detail::run_isolated(action body) { run_job(current_scheduler(), body, true); }
 
 bool detail::run_cancellable(const cancellation& source, action body) {
-  return start_construct([&] {
-    worker& self = worker::here();
-    self.promote_all();
-    const region scope(self.context().scopes, source.requested_, false);
-    const worker::context_scope inside(self, {self.context().its_job, &scope});
-    try {
-      body();
-    } catch (const cancelled&) {
-      if (!scope.had_effect) throw;
-    }
-    return !scope.had_effect;
+  bool has_completed = false;
+  start_construct([&] {
+    run_cancel_scope(source.requested_, [&](const cancel_scope& scope) {
+      try {
+        body();
+      } catch (const cancelled&) {
+        if (!scope.had_effect()) throw;
+      }
+      has_completed = !scope.had_effect();
+    });
   });
+  return has_completed;
 }
 
 void cancellation::request() noexcept {
   detail::sanitizer::release(&requested_);
   requested_ = true;
-  detail::region::announce_change();
+  detail::cancel_scope::announce_change();
 }
 
 bool cancellation_requested() noexcept {
-  const detail::worker* self = detail::worker::current();
-  return self != nullptr && detail::region::poll(self->context().scopes);
+  return detail::running_scheduler() != nullptr && detail::is_cancelled(detail::cancel_scope::poll);
 }
 
 }  // namespace v1

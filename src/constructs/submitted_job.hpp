@@ -1,37 +1,40 @@
-// A job that nobody is inside: a finish with no frame, which holds no stack while it waits and ends by publishing a
-// future. Its first task calls the future's body.
+// The job behind a future. Its first task calls the future's body, and its end publishes the future.
 #pragma once
 
 #include <spdag/detail/future_core.hpp>
 
-#include "scheduler/core.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-class submitted_job : private finish_scope {
+class submitted_job final : public submitted_scope {
  public:
-  /// Notes the scheduler and the caller's floating-point mode.
-  explicit submitted_job(const core& target) noexcept : finish_scope(async_rule::is_refused), target_id_(target.id) {}
+  using submitted_scope::submitted_scope;
 
-  /// Throws if the scheduler has no thread and cannot start one. Otherwise it takes `state`.
-  static void launch(std::unique_ptr<submitted_job> self, core& target, future_core::ptr& state);
-  /// The same for a job made earlier, on the default scheduler if its own has gone since.
-  static void launch_prepared(future_core::ptr& state);
+  /// Throws if the scheduler has no thread and cannot start one. Otherwise it takes `state`. For `is_late`, see admit.
+  static void start(std::unique_ptr<submitted_job> self, future_core::ptr& state, bool is_late) {
+    const unobserved paused(observed_thread::current().task());
+    self->admit(is_late);
+    self->state_ = std::move(state);
+    self->observed = self->state_->observed_.get();
+    submitted_job& own = *self.release();
+    own.launch(own.first_, own.state_->cancel_requested_);
+  }
 
  private:
-  static void run_body(task& first, bool execute);
-  static void end(finish_scope& scope) noexcept;
+  static void run_body(task& /*first*/, bool execute) {
+    if (!execute) return;
+    auto& self = static_cast<submitted_job&>(*current_finish());
+    const auto body = [&] { self.state_->run_body(); };
+    self.observed != nullptr ? self.observed->run_task({}, body) : body();
+  }
   static constexpr task_type first_type{task_kind::loose, run_body};
 
-  std::uint64_t target_id_;
-  float_mode mode_ = float_mode::current();
+  void on_end() noexcept override { future_core::end_job(std::move(state_), errors.take()); }
+
   future_core::ptr state_;
-  std::optional<core::job_pass> pass_;
-  std::optional<job> job_;
-  std::optional<region> cancel_scope_;
-  stake outer_;
   loose_task first_{first_type};
 };
 

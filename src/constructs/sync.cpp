@@ -1,29 +1,32 @@
-// event, mutex and semaphore: one word each, with a bit that says whether anyone may be in the waiting room.
+// event, mutex and semaphore: one word each, with a bit that says whether anyone may be waiting.
 //
 // Invariant: a release makes the thing available and then wakes waiters to try again. Nothing is ever handed to a
 // waiter, whose thread may be unable to resume it. One that has waited sets the bit again, on behalf of the others.
 #include <spdag/sync.hpp>
 #include <string>
 
-#include "platform/processor.hpp"
-#include "platform/sanitizer.hpp"
-#include "scheduler/waiting_room.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
 namespace {
 
 using detail::wait_kind;
+using detail::wake;
 namespace sanitizer = detail::sanitizer;
 
-constexpr unsigned has_waiters = 1, is_set_bit = 2, is_locked = 2, one_permit = 2;
+constexpr unsigned has_waiters = 1, is_set_bit = 2, is_locked = 2;
+// A semaphore that begins with permits is a throttle: its waiters are in line for what others will give back. One that
+// begins with none carries signals.
+constexpr std::uint64_t is_throttle = 2, one_permit = 4;
+constexpr std::ptrdiff_t most_permits = PTRDIFF_MAX / 4;  // A larger count could never be used up either.
 constexpr int lock_spins = 40;
 
 }  // namespace
 
 void event::set() noexcept {
   sanitizer::release(&state_);
-  if (state_.exchange(is_set_bit) == has_waiters) detail::wake_all_on(this);
+  if (state_.exchange(is_set_bit) == has_waiters) detail::wake_on(this, wake::everyone);
 }
 
 bool event::is_set() const noexcept {
@@ -48,7 +51,6 @@ bool event::wait_until(std::chrono::steady_clock::time_point deadline) const {
 bool mutex::try_lock() noexcept {
   if (unsigned free = 0; state_ != free || !state_.compare_exchange_strong(free, is_locked)) return false;
   sanitizer::acquire(&state_);
-  ++detail::locks_held();
   return true;
 }
 
@@ -62,18 +64,17 @@ void mutex::lock() {
     detail::wait_on(this, wait_kind::lock, [this] { return state_ == contended; });
   }
   sanitizer::acquire(&state_);
-  ++detail::locks_held();
 }
 
 void mutex::unlock() {
   sanitizer::release(&state_);
   const unsigned before = state_.exchange(0);
   if (before == 0) throw usage_error("spdag: unlock of a mutex that is not locked");
-  if (unsigned& held = detail::locks_held(); held > 0) --held;
-  if ((before & has_waiters) != 0) detail::wake_some_on(this);
+  if ((before & has_waiters) != 0) detail::wake_on(this, wake::one_for_each_thread);
 }
 
-semaphore::semaphore(std::ptrdiff_t count) : state_(static_cast<std::uint64_t>(count) * one_permit) {
+semaphore::semaphore(std::ptrdiff_t count)
+    : state_(count > 0 ? static_cast<std::uint64_t>(std::min(count, most_permits)) * one_permit + is_throttle : 0) {
   if (count < 0) throw std::invalid_argument("spdag: the count of a semaphore cannot be " + std::to_string(count));
 }
 
@@ -84,11 +85,13 @@ void semaphore::acquire() {
       if (!state_.compare_exchange_weak(seen, (seen - one_permit) | others)) continue;
       sanitizer::acquire(&state_);
       // Releases that came while the bit was clear woke nobody.
-      if (others != 0 && seen >= std::uint64_t{2} * one_permit) detail::wake_some_on(this);
+      if (others != 0 && seen >= 2 * one_permit) detail::wake_on(this, wake::one_for_each_thread);
       return;
     }
-    if (!state_.compare_exchange_weak(seen, has_waiters)) continue;
-    detail::wait_on(this, wait_kind::signal, [this] { return state_ == has_waiters; });
+    const std::uint64_t empty = seen | has_waiters;
+    if (!state_.compare_exchange_weak(seen, empty)) continue;
+    detail::wait_on(this, (empty & is_throttle) != 0 ? wait_kind::lock : wait_kind::signal,
+                    [&] { return state_ == empty; });
     others = has_waiters;
     seen = state_;
   }
@@ -99,7 +102,7 @@ void semaphore::release() noexcept {
   std::uint64_t seen = state_;
   while (!state_.compare_exchange_weak(seen, (seen & ~std::uint64_t{has_waiters}) + one_permit)) {
   }
-  if ((seen & has_waiters) != 0) detail::wake_some_on(this);
+  if ((seen & has_waiters) != 0) detail::wake_on(this, wake::one_for_each_thread);
 }
 
 }  // namespace v1

@@ -1,10 +1,11 @@
 // Spawn and sync. A child runs on a stack of its own, and its parent's continuation is a loose task of a hidden finish.
 //
 // Invariant: a continuation is resumed exactly once: by its child, if that pops it, or else as a task, which counts as
-// a steal. No `worker` is kept across a switch, since the code after it may be on another thread.
+// a steal. Nothing of the thread is kept across a switch, since the code after it may be on another.
 #include <spdag/detail/scope_guard.hpp>
 
 #include "constructs/cactus.hpp"
+
 namespace spdag {
 inline namespace v1 {
 namespace detail {
@@ -26,155 +27,135 @@ void require_own_stack(const frame_state& frame) {
 }
 
 /// Resumes each strand that comes home to a sync whose children have ended meanwhile.
-void serve_syncs(worker& self, strand_host& host) noexcept {
+void serve_syncs(strand_host& host) noexcept {
   while (frame_state* parent = std::exchange(host.syncing, nullptr)) {
-    if (self.scheduler().settings.release_stack_pages)
+    if (traits_of(*running_scheduler()).settings.release_stack_pages)
       strand_access::stack_of(*parent).release_below(parent->waiting->at);
     sanitizer::release(parent);
     if (!parent->children.parent_arrives()) return;
     sanitizer::acquire(parent);
-    host.home.at.swap_lightly(parent->waiting->adopt(self));
+    host.home.at.swap_lightly(parent->waiting->adopt());
   }
 }
 
-SPDAG_COLD execution_context& end_child_slowly(worker& self, frame_state& parent) noexcept {
-  if (self.reclaim_newest(parent)) {
-    self.serve();
-    return parent.waiting->adopt(self);
-  }
+/// For a child whose parent has been stolen.
+SPDAG_COLD execution_context& end_orphan(frame_state& parent) noexcept {
   sanitizer::release(&parent);
-  if (!parent.children.child_arrives()) return strand_host::of(self).home.at;
+  if (!parent.children.child_arrives()) return strand_host::current().home.at;
   sanitizer::acquire(&parent);
-  return parent.waiting->adopt(self);
+  return parent.waiting->adopt();
 }
 
-SPDAG_COLD void run_recorded_child(frame_state& parent, work_first::strand& child, child_body body, void* callable,
+SPDAG_COLD void run_observed_child(frame_state& parent, work_first::strand& child, child_body body, void* callable,
                                    bool& has_pushed) {
-  meeting& whole_run = *worker::here().finish->recorded;
-  gate& paths = *parent.paths;
-  strand& spawner = *parent.waiting->timed;
-  position start = whole_run.branch(spawner.at);
-  spawner.begin_stretch(spawner.at.label);
-  strand timed(whole_run, std::move(start));
-  timed.has_successor = true;
-  const scope_guard report([&] {
-    timed.pause();
-    paths.note(timed.at);
-  });
-  body(callable, child, parent, has_pushed);
+  dag_point& whole_run = *current_finish()->observed;
+  const point_ptr start = whole_run.fork(after_fork::goes_on);
+  whole_run.run_task({start.get(), parent.observed}, [&] { body(callable, child, parent, has_pushed); });
 }
 
-template <bool IsRecorded>
+template <bool IsObserved>
 SPDAG_INLINE execution_context& run_child(frame_state& parent, stack& own, child_body body, void* callable) noexcept {
   work_first::strand child = strand_access::make(own);
   bool has_pushed = false;
   try {
-    IsRecorded ? run_recorded_child(parent, child, body, callable, has_pushed)
+    IsObserved ? run_observed_child(parent, child, body, callable, has_pushed)
                : body(callable, child, parent, has_pushed);
   } catch (...) {
     parent.errors.set(std::current_exception());
   }
-  worker& self = worker::here();
-  strand_host::of(self).give_stack(own);
-  if (SPDAG_UNLIKELY(has_pushed && !(self.newest() == &parent && self.try_pop_loose(&parent))))
-    return end_child_slowly(self, parent);
-  self.exceptions().caught = parent.waiting->exceptions.caught;
+  strand_host::current().give_stack(own);
+  if (SPDAG_UNLIKELY(has_pushed && !pop(parent))) return end_orphan(parent);
+  // The parent's entry was still here, so the thread has not changed and has all else that the parent left on it.
+  parent.waiting->state.restore_handlers();
   return parent.waiting->at;
 }
 
-template <bool IsRecorded>
-SPDAG_INLINE void launch_child(worker& self, frame_state& parent, child_body body, void* callable) noexcept {
-  suspension saved(self);
+template <bool IsObserved>
+SPDAG_INLINE void launch_child(strand_host& host, frame_state& parent, child_body body, void* callable) noexcept {
+  suspension saved;
   parent.waiting = &saved;
-  self.exceptions().caught = nullptr;
-  stack& own = strand_host::of(self).take_stack();
+  task_locals::hide_handlers();
+  stack& own = host.take_stack();
   own.call_lightly(saved.at, [&parent, &own, body, callable]() -> execution_context& {
-    return run_child<IsRecorded>(parent, own, body, callable);
+    return run_child<IsObserved>(parent, own, body, callable);
   });
 }
 
 void await_children(frame_state& parent) noexcept {
-  worker& self = worker::here();
-  strand* timed = self.recorded();
-  const off_the_clock paused(timed);
+  const unobserved paused(observed());
   if (parent.children.has_steals()) {
-    suspension saved(self);
+    suspension saved;
     parent.waiting = &saved;
-    strand_host& host = strand_host::of(self);
+    strand_host& host = strand_host::current();
     host.syncing = &parent;
     saved.at.swap_lightly(host.home.at);
   }
-  if (const std::unique_ptr<gate> paths{std::exchange(parent.paths, nullptr)}) timed->follow(*paths);
+  if (const point_ptr children{std::exchange(parent.observed, nullptr)}) children->join();
 }
 
 __attribute__((noinline)) void spawn_slowly(frame_state& parent, child_body body, void* callable) {
   require_own_stack(parent);
   if (parent.errors.happened()) return;
-  worker& self = worker::here();
-  const off_the_clock paused(self.recorded());
+  const unobserved paused(observed());
+  strand_host& host = strand_host::current();
   try {
-    if (self.is_raised()) attend();
-    strand_host::of(self).reserve_stack();
-    if (self.recorded() != nullptr && parent.paths == nullptr) parent.paths = new gate;
+    if (is_raised()) attend();
+    host.reserve_stack();
   } catch (...) {
     parent.errors.set(std::current_exception());
     return sync_frame(parent, false);
   }
-  parent.paths != nullptr ? launch_child<true>(self, parent, body, callable)
-                          : launch_child<false>(self, parent, body, callable);
+  if (host.whole.observed == nullptr) return launch_child<false>(host, parent, body, callable);
+  if (parent.observed == nullptr) parent.observed = host.whole.observed->fork(after_fork::unchanged).release();
+  launch_child<true>(host, parent, body, callable);
 }
 
 }  // namespace
 
 void spawn_child(frame_state& parent, child_body body, void* callable) {
   if (SPDAG_UNLIKELY(!is_on_own_stack(parent))) return spawn_slowly(parent, body, callable);
-  worker& self = worker::here();
-  if (SPDAG_UNLIKELY(self.is_raised() || !strand_host::of(self).has_stack() || parent.errors.happened()))
+  strand_host& host = strand_host::current();
+  if (SPDAG_UNLIKELY(is_raised() || !host.has_stack() || parent.errors.happened()))
     return spawn_slowly(parent, body, callable);
-  launch_child<false>(self, parent, body, callable);
+  launch_child<false>(host, parent, body, callable);
 }
 
 void sync_frame(frame_state& parent, bool is_leaving) {
   require_own_stack(parent);
   await_children(parent);
   const std::exception_ptr error = parent.errors.take_and_reset();
-  if (error && !(is_leaving && worker::here().exceptions_in_flight() > 0)) std::rethrow_exception(error);
+  if (error && !(is_leaving && exception_state::of_this_thread().in_flight() > 0)) std::rethrow_exception(error);
 }
 
 void resume_frame(task& stolen, bool /*execute*/) {
   auto& parent = static_cast<frame_state&>(stolen);
-  worker& self = worker::here();
-  strand_host host(self);
+  strand_host host;
   parent.children.note_steal();
-  host.home.at.swap_lightly(parent.waiting->adopt(self));
-  serve_syncs(self, host);
+  host.home.at.swap_lightly(parent.waiting->adopt());
+  serve_syncs(host);
 }
 
 void run_work_first(function_ref<void(work_first::strand&)> root) {
   start_construct([root] {
-    worker& self = worker::here();
-    std::optional<junction> paths;
     std::exception_ptr error;
     cactus whole;
-    if (self.recorded() != nullptr) whole.recorded = &paths.emplace(*self.recorded());
     const auto run_root = [&](stack& own) noexcept -> execution_context& {
       work_first::strand first = strand_access::make(own);
       try {
-        paths ? paths->run([&] { root(first); }) : root(first);
+        whole.observed != nullptr ? whole.observed->run_task({}, [&] { root(first); }) : root(first);
       } catch (...) {
         error = std::current_exception();
       }
-      strand_host& last_host = strand_host::of(worker::here());
+      strand_host& last_host = strand_host::current();
       last_host.give_stack(own);
       return last_host.home.at;
     };
-    whole.run(self, [&] {
-      strand_host host(self);
-      host.reserve_stack();
-      stack& own = host.take_stack();
-      self.exceptions().caught = nullptr;
+    whole.run([&] {
+      stack& own = take_stack();  // This may throw, so it comes before the host.
+      strand_host host;
+      task_locals::hide_handlers();
       own.call_lightly(host.home.at, [&]() -> execution_context& { return run_root(own); });
-      serve_syncs(self, host);
+      serve_syncs(host);
     });
     if (error) std::rethrow_exception(error);
   });

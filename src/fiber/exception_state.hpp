@@ -20,6 +20,11 @@ struct exception_state {
   /// Other threads may ask too; they get a recent answer.
   unsigned in_flight() const noexcept { return __atomic_load_n(&uncaught, __ATOMIC_RELAXED); }
 
+  void assign(const exception_state& next) noexcept {
+    caught = next.caught;
+    __atomic_store_n(&uncaught, next.uncaught, __ATOMIC_RELAXED);  // Needs no pair, but a thief may be reading it.
+  }
+
   void* caught = nullptr;
   unsigned uncaught = 0;
 };

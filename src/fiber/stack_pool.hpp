@@ -1,6 +1,7 @@
 // Idle stacks: a few with each worker, and a bounded overflow that a scheduler's workers share.
 #pragma once
 
+#include <cassert>
 #include <mutex>
 #include <spdag/detail/thread_env.hpp>
 
@@ -67,35 +68,41 @@ class shared_stacks {
 /// Used by one thread only.
 class stack_cache {
  public:
-  /// Makes sure that take() has a stack. Throws std::bad_alloc.
-  void reserve(shared_stacks& shared) {
-    if (idle_.size() == 0) idle_.push(shared.take());
+  /// Gives all its stacks back to the pool that it has been using, and uses `next` from now on.
+  void use_pool(shared_stacks* next) noexcept {
+    while (stack* idle = idle_.pop()) pool_->give(*idle);
+    pool_ = next;
   }
 
-  bool try_reserve(shared_stacks& shared) noexcept {
+  /// Makes sure that take() has a stack. Throws std::bad_alloc.
+  void reserve() {
+    if (idle_.size() == 0) idle_.push(pool_->take());
+  }
+
+  bool try_reserve() noexcept {
     try {
-      reserve(shared);
+      reserve();
       return true;
     } catch (const std::bad_alloc&) {
       return false;
     }
   }
 
-  stack& take() noexcept { return *idle_.pop(); }
-
-  /// The caller may still be running on `idle`, which is why it is another stack that overflows.
-  void give(stack& idle, shared_stacks& shared) noexcept {
-    if (idle_.size() == capacity) shared.give(take());
-    idle_.push(idle);
+  stack& take() noexcept {
+    assert(idle_.size() > 0);
+    return *idle_.pop();
   }
 
-  void flush(shared_stacks& shared) noexcept {
-    while (stack* idle = idle_.pop()) shared.give(*idle);
+  /// The caller may still be running on `idle`, which is why it is another stack that overflows.
+  void give(stack& idle) noexcept {
+    if (idle_.size() == capacity) pool_->give(take());
+    idle_.push(idle);
   }
 
  private:
   static constexpr std::size_t capacity = 8;
 
+  shared_stacks* pool_ = nullptr;
   stack_list idle_;
 };
 

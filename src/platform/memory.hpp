@@ -11,8 +11,8 @@ namespace detail {
 /// Large enough that a frame is unlikely to skip it, and a multiple of every page size.
 inline constexpr std::size_t guard_size = std::size_t{64} << 10;
 
-/// How many stacks the process may have at once. This leaves the rest of the program an eighth of the kernel's limit
-/// on mappings, since at that limit malloc and thread creation fail too.
+/// How many stacks the process may have at once: 262,144 where the kernel has guard regions, and elsewhere as many as
+/// fit in most of its limit on mappings.
 std::size_t max_stacks() noexcept;
 
 /// `size` bytes, a multiple of guard_size, above a guard. Throws a std::bad_alloc that names the limit.

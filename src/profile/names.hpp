@@ -1,17 +1,14 @@
 // The texts of labels, kept once for the whole process so that tasks and events can carry a number.
 #pragma once
 
-#include <cstdint>
-#include <spdag/version.hpp>
 #include <string_view>
+
+#include "observer/observer.hpp"
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-using label_id = std::uint32_t;
-
-inline constexpr label_id no_label = 0;
 /// Stands for those that there was no room to tell apart.
 inline constexpr label_id other_labels = 1;
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <mutex>
-#include <spdag/detail/worker_state.hpp>
+
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -16,6 +17,45 @@ void add_share(std::vector<label_share>& shares, label_share more) {
       std::find_if(shares.begin(), shares.end(), [&](const label_share& each) { return each.label == more.label; });
   same != shares.end() ? void(same->time += more.time) : shares.push_back(more);
 }
+
+/// One call of a construct. The caller's strand is paused while it exists, and goes on from its longest path.
+class junction final : public meeting {
+ public:
+  explicit junction(strand& its_caller) noexcept : meeting(its_caller.whole, its_caller.at), caller_(its_caller) {
+    origin.group = whole.add_group(origin);
+  }
+
+  ~junction() override {
+    caller_.done += {work_, tasks_};
+    position stays = caller_.at;
+    if (origin.group == sketch::none) stays.group = sketch::none;
+    position next = pass(whole, stays);
+    if (next.group == sketch::none) next.box = stays.box;
+    if (origin.group == sketch::none) next.group = caller_.at.group;
+    caller_.move_to(std::move(next));
+  }
+
+  void arrive(const strand& ended) noexcept override {
+    if (ended.at.box != origin.box) return meeting::arrive(ended);
+    work_ += ended.done.work;
+    tasks_ += ended.done.tasks;
+    note(ended.at);
+  }
+
+ private:
+  // The paths that have reached this point are those of its tasks' ends, so they do not count here.
+  position start(label_id name) noexcept override {
+    position at = origin;
+    whole.relabel(at, name);
+    whole.add_box(at);
+    return at;
+  }
+
+  strand& caller_;
+  // Work in the caller's own box is handed up, since in a folded sub-dag all workers would contend for that box.
+  std::atomic<std::int64_t> work_{0};
+  std::atomic<std::uint64_t> tasks_{0};
+};
 
 }  // namespace
 
@@ -90,20 +130,79 @@ position gate::pass(recording& whole, const position& origin) noexcept {
   return next;
 }
 
+void gate::lead_to(gate& other, const position& origin) noexcept {
+  const std::lock_guard guard(lock_);
+  position at = longest_.value_or(origin);
+  other.note(at, sources_.empty());
+  for (const box_id source : sources_) {
+    at.box = source;
+    other.note(at);
+  }
+}
+
 strand* meeting::caller() const noexcept {
   strand* running = strand::current();
   return running != nullptr && &running->whole == &whole ? running : nullptr;
 }
 
-position meeting::fork_point() const noexcept {
-  const strand* running = caller();
-  return running != nullptr ? running->at : origin;
+point_ptr meeting::fork(after_fork rest) noexcept {
+  strand* running = caller();
+  const unobserved paused(running);
+  position at = running != nullptr ? running->at : longest(origin);
+  at.group = construct_.origin.group;
+  point_ptr made(new (std::nothrow) meeting(whole, std::move(at), &construct_));
+  if (!made) note_loss();
+  if (running != nullptr && rest == after_fork::goes_on) running->begin_stretch(running->at.label);
+  if (running != nullptr && rest == after_fork::hands_over && &running->end == &construct_)
+    running->has_successor = true;
+  return made;
 }
 
-position meeting::branch(position parent) const noexcept {
-  parent.group = origin.group;
-  whole.add_box(parent);
-  return parent;
+void meeting::signal(dag_point* source) noexcept {
+  if (auto* other = static_cast<meeting*>(source)) {
+    if (keeps) note(origin);  // What waits for other futures also follows the task that made it.
+    if (&other->whole == &whole) note(other->longest(other->origin));
+  } else if (strand* running = caller()) {
+    const unobserved paused(running);
+    // Whoever waits for a future may end the recording before this strand ends.
+    if (keeps) whole.credit(running->at.box, std::exchange(running->done, {}));
+    note(running->at);
+    if (&running->end == &construct_) running->has_successor = true;
+  }
+}
+
+void meeting::join() noexcept {
+  strand* running = caller();
+  if (running == nullptr) return;
+  const unobserved paused(running);
+  gate both;
+  lead_to(both, origin);
+  both.note(running->at);
+  position next = both.pass(whole, running->at);
+  if (next.group == sketch::none) next.box = running->at.box;
+  running->move_to(std::move(next));
+}
+
+position meeting::start(label_id name) noexcept {
+  position named = origin;
+  whole.relabel(named, name);
+  return pass(whole, named);
+}
+
+void meeting::run_task(const task_route& route, action body) {
+  meeting& from = route.from != nullptr ? static_cast<meeting&>(*route.from) : *this;
+  strand timed(*this, route.resumes ? from.origin
+                                    : from.start(route.name.empty() ? from.origin.label : intern_label(route.name)));
+  if (route.resumes) timed.done.tasks = 0;
+  auto* to = static_cast<meeting*>(route.to);
+  // A plain thread may carry the task's path on from there before the task has ended.
+  if (to != nullptr) to->note(timed.at, false);
+  const scope_guard stop([&] {
+    timed.pause();
+    if (to != nullptr && !std::exchange(timed.has_successor, true)) to->note(timed.at);
+  });
+  timed.resume();
+  body();
 }
 
 void meeting::arrive(const strand& ended) noexcept {
@@ -111,22 +210,30 @@ void meeting::arrive(const strand& ended) noexcept {
   note(ended.at, !ended.has_successor);
 }
 
-strand::strand(meeting& end, position start) noexcept : whole(end.whole), at(std::move(start)), end_(end) {
-  observed_thread& thread = observed_thread::current();
-  outer_ = thread.running_strand();
-  outer_label_ = thread.label;
-  thread.set_running(this);
-  thread.show(at.label);
-  this_worker().limit = worker_state::raised;
-  resume();
+strand::strand(meeting& its_end, position start) noexcept
+    : end(its_end), at(std::move(start)), outer_(observed()), outer_label_(observed_thread::current().label) {
+  change_label(at.label);
+  set_observed(this);
 }
 
 strand::~strand() {
-  pause();
-  observed_thread& thread = observed_thread::current();
-  thread.set_running(outer_);
-  thread.show(outer_label_);
-  end_.arrive(*this);
+  assert(!is_running_);
+  change_label(outer_label_);
+  set_observed(outer_);
+  end.arrive(*this);
+}
+
+void strand::run_construct(function_ref<void(dag_point&)> body) {
+  const unobserved paused(this);
+  junction construct(*this);
+  body(construct);
+}
+
+point_ptr strand::make_future() noexcept {
+  const unobserved paused(this);
+  std::unique_ptr<meeting> made(new (std::nothrow) meeting(whole, at));
+  made ? void(made->keeps = whole.shared_from_this()) : end.note_loss();
+  return made;
 }
 
 bool strand::pause() noexcept {
@@ -154,41 +261,6 @@ void strand::begin_stretch(label_id name) noexcept {
   whole.relabel(next, name);
   whole.add_box(next);
   move_to(std::move(next));
-}
-
-void strand::follow(const position& other) noexcept {
-  gate only;
-  only.note(other);
-  follow(only);
-}
-
-void strand::follow(gate& others) noexcept {
-  others.note(at);
-  position next = others.pass(whole, at);
-  if (next.group == sketch::none) next.box = at.box;
-  move_to(std::move(next));
-}
-
-junction::junction(strand& its_caller) noexcept
-    : off_the_clock(&its_caller), meeting(its_caller.whole, its_caller.at), caller_(its_caller) {
-  origin.group = whole.add_group(origin);
-}
-
-junction::~junction() {
-  caller_.done += {work_, tasks_};
-  position stays = caller_.at;
-  if (origin.group == sketch::none) stays.group = sketch::none;
-  position next = pass(whole, stays);
-  if (next.group == sketch::none) next.box = stays.box;
-  if (origin.group == sketch::none) next.group = caller_.at.group;
-  caller_.move_to(std::move(next));
-}
-
-void junction::arrive(const strand& ended) noexcept {
-  if (ended.at.box != origin.box) return meeting::arrive(ended);
-  work_ += ended.done.work;
-  tasks_ += ended.done.tasks;
-  note(ended.at);
 }
 
 }  // namespace detail

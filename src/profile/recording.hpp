@@ -1,8 +1,7 @@
-// Work and span, measured as the program runs.
+// The observer that measures work and span as the program runs.
 //
 // Invariant: each task of a recording runs as a strand, which knows the longest path from the start to where it is. A
-// fork copies that position and a join keeps the longer, so only live tasks take memory. While a thread has a strand
-// its limit stays raised, so every construct goes out of line, and stops the strand's clock while it is there.
+// fork copies that position and a join keeps the longer, so only live tasks take memory.
 #pragma once
 
 #include <memory>
@@ -66,6 +65,8 @@ class gate {
   position longest(const position& origin) noexcept;
   /// The same in a new box, with the label and the group of `origin`.
   position pass(recording& whole, const position& origin) noexcept;
+  /// Has `other` take note of all the paths that have reached this one.
+  void lead_to(gate& other, const position& origin) noexcept;
 
  private:
   spin_lock lock_;
@@ -73,103 +74,67 @@ class gate {
   std::vector<box_id> sources_;
 };
 
-/// The end of all the tasks of one construct or submitted job.
-class meeting : public gate {
- public:
-  meeting(recording& its_whole, position start) noexcept : whole(its_whole), origin(std::move(start)) {}
+class strand;
 
-  /// The calling thread's strand, if it has one in the same recording.
-  strand* caller() const noexcept;
-  /// Where a task that is forked now begins, still in its parent's box.
-  position fork_point() const noexcept;
-  /// `parent`, moved to a box of this construct.
-  position branch(position parent) const noexcept;
+/// A point of a recording. As such it is a future, or one of the points inside a construct.
+class meeting : public dag_point, public gate {
+ public:
+  /// `its_construct` is null for a point that is the end of its own tasks.
+  meeting(recording& its_whole, position start, meeting* its_construct = nullptr) noexcept
+      : whole(its_whole), origin(std::move(start)), construct_(its_construct != nullptr ? *its_construct : *this) {}
+
+  point_ptr fork(after_fork rest) noexcept override;
+  void signal(dag_point* source) noexcept override;
+  void join() noexcept override;
+  void run_task(const task_route& route, action body) override;
+  void note_loss() noexcept override { whole.ran_out_of_memory = true; }
+
+  /// Takes the path and the work of a task of this construct.
   virtual void arrive(const strand& ended) noexcept;
 
   recording& whole;
-  position origin;
+  position origin;                   ///< Where it was made.
+  std::shared_ptr<recording> keeps;  ///< Set for a future, which may outlive the call of record.
 
- protected:
-  ~meeting() = default;
+ private:
+  /// The calling thread's strand, if it has one in the same recording.
+  strand* caller() const noexcept;
+  /// Where a new task begins, in a box of its own and under the label `name`.
+  virtual position start(label_id name) noexcept;
+
+  meeting& construct_;
 };
 
-/// A task, from its construction on the thread that runs it to its destruction there.
-class strand {
+/// A task, from its construction on the thread that runs it to its destruction there. It begins paused.
+class strand final : public observed_task {
  public:
-  static strand* current() noexcept { return observed_thread::current().running_strand(); }
+  static strand* current() noexcept { return static_cast<strand*>(observed_thread::current().task()); }
 
-  strand(meeting& end, position start) noexcept;
+  strand(meeting& its_end, position start) noexcept;
   strand(const strand&) = delete;
   strand& operator=(const strand&) = delete;
   ~strand();
 
-  /// False if the clock was stopped already.
-  bool pause() noexcept;
-  void resume() noexcept;
+  void run_construct(function_ref<void(dag_point&)> body) override;
+  point_ptr make_future() noexcept override;
+  bool pause() noexcept override;
+  void resume() noexcept override;
 
-  // These need the clock stopped.
+  // These need it paused.
   void move_to(position next) noexcept;
   void begin_stretch(label_id name) noexcept;
-  /// Goes on from the longer of its own path and `other`.
-  void follow(const position& other) noexcept;
-  void follow(gate& others) noexcept;
 
-  recording& whole;
+  meeting& end;
+  recording& whole = end.whole;
   position at;
-  effort done{0, 1};              ///< Not yet credited to its box.
-  const void* body_of = nullptr;  ///< For the body of a dag's vertex, its finish vertex.
-  bool has_successor = false;     ///< If so, its edge to the end of the construct is implied, and is not drawn.
+  effort done{0, 1};           ///< Not yet credited to its box.
+  bool has_successor = false;  ///< If so, its edge to the end of the construct is implied, and is not drawn.
 
  private:
-  meeting& end_;
-  strand* outer_;
+  observed_task* outer_;
   label_id outer_label_;
   std::int64_t since_ = 0;
   bool is_running_ = false;
-};
-
-/// Stops a strand's clock, if there is a strand, until the end of the scope.
-class off_the_clock {
- public:
-  explicit off_the_clock(strand* timed) noexcept : paused_(timed != nullptr && timed->pause() ? timed : nullptr) {}
-  off_the_clock(const off_the_clock&) = delete;
-  off_the_clock& operator=(const off_the_clock&) = delete;
-  ~off_the_clock() {
-    if (paused_ != nullptr) paused_->resume();
-  }
-
- private:
-  strand* paused_;
-};
-
-/// One call of a construct. The caller's strand stands still while it exists, and goes on from its longest path.
-class junction final : private off_the_clock, public meeting {
- public:
-  explicit junction(strand& its_caller) noexcept;
-  ~junction();
-
-  /// Calls `task` as a strand that starts where the construct does.
-  template <class Task>
-  void run(Task&& task) {
-    const strand timed(*this, branch(origin));
-    task();
-  }
-
-  void arrive(const strand& ended) noexcept override;
-
- private:
-  strand& caller_;
-  // Work in the caller's own box is handed up, since in a folded sub-dag all workers would contend for that box.
-  std::atomic<std::int64_t> work_{0};
-  std::atomic<std::uint64_t> tasks_{0};
-};
-
-/// A future's part in a recording, which it may outlive.
-struct recorded_future final : meeting {
-  explicit recorded_future(strand& maker) : meeting(maker.whole, maker.at), keeps(maker.whole.shared_from_this()) {}
-  virtual ~recorded_future() = default;
-
-  std::shared_ptr<recording> keeps;
 };
 
 }  // namespace detail

@@ -12,16 +12,8 @@ namespace detail {
 namespace {
 
 spin_lock timelines_lock;
-std::atomic<track_id> tracks_made{0};
 
 }  // namespace
-
-[[gnu::noinline]] observed_thread& observed_thread::current() noexcept {
-  static thread_local observed_thread own;
-  asm volatile("");  // Keeps the compiler from finding the function pure.
-  if (SPDAG_UNLIKELY(own.track == 0)) own.track = ++tracks_made;
-  return own;
-}
 
 std::int64_t timeline::now() noexcept {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -33,13 +25,13 @@ timeline::timeline(const void* scheduler) noexcept : scheduler_(scheduler) {
     on_fork_in_child([] {
       timelines_lock.unlock();
       newest_ = nullptr;
-      count_ = 0;
+      observed_thread::listener = nullptr;
     });
   }
   const std::lock_guard guard(timelines_lock);
   trace_.began = now();
   older_ = std::exchange(newest_, this);
-  ++count_;
+  observed_thread::listener = report;
 }
 
 void timeline::stop() noexcept {
@@ -47,7 +39,7 @@ void timeline::stop() noexcept {
   for (timeline** link = &newest_; *link != nullptr; link = &(*link)->older_) {
     if (*link != this) continue;
     *link = older_;
-    --count_;
+    if (newest_ == nullptr) observed_thread::listener = nullptr;
     return;
   }
 }

@@ -42,7 +42,7 @@ void write_at_exit() noexcept {
 
 }  // namespace
 
-void timeline::start_from_environment() noexcept {
+void start_observers_from_environment() noexcept {
   static std::atomic<bool> has_looked{false};
   if (has_looked || has_looked.exchange(true)) return;
   const char* path = secure_getenv("SPDAG_TRACE");

@@ -1,41 +1,20 @@
-#include "scheduler/finish_scope.hpp"
-
-#include "scheduler/core.hpp"
-#include "scheduler/with_env.hpp"
+#include "scheduler/scheduler_state.hpp"
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-shared_finish::shared_finish(finish_scope& scope, core& its_scheduler, worker* its_owner, stake& its_outer,
-                             thread_env& env, bool unwinding) noexcept
-    : scheduler(its_scheduler),
-      owner(its_owner),
+shared_finish::shared_finish(finish_scope& scope, worker* its_owner, task_scope& its_outer, thread_env& env,
+                             bool unwinding, label_id its_label) noexcept
+    : owner(its_owner),
       outer(its_outer),
       shielded(unwinding),
-      shield(its_outer.context.scopes, shielded, true),
-      context{its_outer.context.its_job, unwinding ? &shield : its_outer.context.scopes},
-      counter(its_scheduler.finish_rules, env),
-      own{its_outer.context, &scope, place::source(counter)} {}
+      label(its_label),
+      counter(outer.its_job().runs_on.finish_rules, env),
+      own(outer.context, &scope, outer.owner, place::source(counter)) {}
 
-void finish_scope::run(worker& self, action body) {
-  const bool took_asyncs = std::exchange(self.takes_asyncs, takes_asyncs());
-  enclosing = std::exchange(self.finish, this);
-  self.push_and_serve(*this);
-  try {
-    body();
-  } catch (...) {
-    errors.set(std::current_exception());
-  }
-  drain(self);
-  if (SPDAG_UNLIKELY(!self.try_pop(*this))) close_slowly(self);
-  self.finish = enclosing;
-  self.takes_asyncs = took_asyncs;
-  if (SPDAG_UNLIKELY(errors.happened())) std::rethrow_exception(errors.take());
-}
-
-void finish_scope::drain(worker& self) noexcept {
-  while (task* next = self.next_loose(*this)) {
+SPDAG_INLINE void finish_scope::drain() noexcept {
+  while (task* next = next_task()) {
     try {
       next->type->run(*next, !errors.happened());
     } catch (...) {
@@ -44,61 +23,123 @@ void finish_scope::drain(worker& self) noexcept {
   }
 }
 
-void finish_scope::drain_all(worker& self, stake& share) noexcept {
-  drain(self);
-  while (loose_task* bundle = self.reclaim_bundle(share)) {
-    signal_place(bundle->ticket);  // Never the last: the stake has a vertex too.
+void finish_scope::run_unobserved(action body) {
+  worker_state& self = this_worker();
+  const bool took_asyncs = std::exchange(self.takes_asyncs, rule == async_rule::joins);
+  enclosing = std::exchange(self.finish, this);
+  push(*this);
+  try {
+    body();
+  } catch (...) {
+    errors.set(std::current_exception());
+  }
+  drain();
+  if (SPDAG_UNLIKELY(!self.try_pop(*this))) close_slowly();
+  assert(self.finish == this);
+  self.finish = enclosing;
+  self.takes_asyncs = took_asyncs;
+  if (SPDAG_UNLIKELY(errors.happened())) std::rethrow_exception(errors.take());
+}
+
+void finish_scope::run(action body) {
+  if (ends_ == ends::when_released) worker::here().stacks.reserve();
+  observed_task* caller = detail::observed();
+  if (caller == nullptr) return run_unobserved(body);
+  caller->run_construct([this, body](dag_point& whole) {
+    observed = &whole;
+    run_unobserved(body);
+  });
+}
+
+task* finish_scope::next_task_slowly() noexcept {
+  yield();
+  task* entry = worker::here().queue.pop_if([this](const task* top) { return top != this; });
+  if (entry == nullptr) return nullptr;
+  assert(entry->type->kind == task_kind::loose);
+  serve();
+  // The tasks of a finish that asyncs pass through are not the user's, and notice a cancellation themselves.
+  if (rule != async_rule::passes_through && !errors.happened() && must_skip()) errors.set_cancelled();
+  return entry;
+}
+
+void finish_scope::drain_all(task_scope& scope) noexcept {
+  worker& self = worker::here();
+  for (drain(); auto* bundle = static_cast<loose_task*>(self.queue.take_bundle(scope)); drain()) {
+    signal_place(bundle->vertex);  // Never the last: the scope has a vertex too.
+    assert(self.newest() == nullptr);
     self.set_top(bundle);
-    drain(self);
   }
 }
 
-void finish_scope::close_slowly(worker& self) noexcept {
-  if (self.reclaim_newest(*this)) return self.serve();
+void finish_scope::close_slowly() noexcept {
+  if (pop_slowly(*this)) return;
+  worker& self = worker::here();
   shared_finish& state = shared.get();
-  if (self.exceptions_in_flight() == 0) region::lift(state.shielded);
-  drain_all(self, state.own);
-  for (bool ended = signal_place(state.own.vertex); !ended && !state.ended.wait(self);) {
-    // A task has been posted, and there is no other stack to run it on.
-    loose_task* posted = self.reclaim_bundle(state.own);
-    if (posted == nullptr) continue;
-    state.own.vertex = posted->ticket;
-    self.set_top(posted);
-    drain_all(self, state.own);
-    ended = signal_place(state.own.vertex);
+  if (self.exceptions->in_flight() == 0) cancel_scope::lift(state.shielded);
+  drain_all(state.own);
+  if (!signal_place(state.own.vertex)) {
+    if (ends_ == ends::when_released) call_stand_ins(current_job());
+    state.ended.wait();
   }
-  self.set_base(state.outer);
+  self.queue.rebase(&state.outer);
+  assert(state.own.newest == nullptr);
   shared.destroy();
 }
 
-place finish_scope::hold(worker& self) noexcept {
-  self.promote_all();
-  return place::enter(shared.get().counter, self.env);
+place finish_scope::hold() noexcept {
+  assert(current_finish() == this && ends_ == ends::when_released);
+  promote_all();
+  return place::enter(shared.get().counter, worker::here().env);
 }
 
 void finish_scope::release(const place& vertex) noexcept {
   if (!signal_place(vertex)) return;
-  shared_finish& state = shared.get();
-  state.owner != nullptr ? state.ended.set() : state.on_end(*this);
+  shared.get().owner != nullptr ? shared.get().ended.set() : static_cast<submitted_scope*>(this)->end();
 }
 
 void finish_scope::post(loose_task& added) noexcept {
   shared_finish& state = shared.get();
-  core& scheduler = state.scheduler;
+  scheduler_state& scheduler = state.own.its_job().runs_on;
   // The second vertex keeps the job and its scheduler alive until the task has been announced.
   const place pending = with_env(scheduler, [&](thread_env& env) {
-    added.ticket = place::enter(state.counter, env);
+    added.vertex = place::enter(state.counter, env);
     return place::enter(state.counter, env);
   });
   added.below = nullptr;
   if (state.owner != nullptr) {
-    state.owner->publish(added, state.own);
-    scheduler.sleepers.announce(*state.context.its_job);
+    state.owner->queue.publish(added, state.own);
+    scheduler.idle.announce(state.own.its_job());
+    state.owner->alert();
   } else {
-    scheduler.inbox.add(added, state.own);
-    scheduler.announce_submitted();
+    scheduler.enqueue(added, state.own, task_inbox::rank::normal);
   }
   release(pending);
+}
+
+void finish_scope::mail(loose_task& added, task_scope& envelope, unsigned worker_number) noexcept {
+  added.vertex = hold();
+  added.below = nullptr;
+  envelope.context = shared.get().context;
+  envelope.finish = this;
+  worker& addressee = *running_scheduler()->threads.find_worker(current_job(), worker_number);
+  addressee.mailbox.add(added, envelope);
+  addressee.sleeper.unpark();
+}
+
+bool finish_scope::run_pending(const front_end_locals& initial) noexcept {
+  worker& self = worker::here();
+  if (!self.stacks.try_reserve()) return true;
+  promote_all();
+  work_queue<task_scope>& holder = self.finish == this ? self.queue : shared.get().owner->queue;
+  task_scope& scope = self.finish == this ? self.queue.base() : shared.get().own;
+  // The bundles become one, newest task first.
+  task* const all = holder.take_bundle(scope);
+  for (task* oldest = all; oldest != nullptr; oldest = oldest->below) {
+    while (oldest->below != nullptr) oldest = oldest->below;
+    oldest->below = holder.take_bundle(scope);
+    if (oldest->below != nullptr) signal_place(static_cast<loose_task*>(oldest->below)->vertex);  // Never the last.
+  }
+  return all == nullptr || self.fibers.lend({all, {}, this}, initial);
 }
 
 }  // namespace detail

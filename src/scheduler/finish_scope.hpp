@@ -1,4 +1,7 @@
-// A finish, built lazily.
+// A finish, built lazily. Every construct whose tasks are not joined one by one is a finish underneath.
+//
+// A finish begins by pushing a *marker* on the deque. Its tasks are *loose*: they do not say which finish they belong
+// to, since that is the one whose marker is next below them.
 //
 // Invariant: until its marker is promoted, all of a finish's tasks lie above that marker on one private deque, which
 // is then the only count of them. Promoting the marker makes the in-counter, and from then on each bundle and each
@@ -6,13 +9,17 @@
 #pragma once
 
 #include <spdag/detail/failure.hpp>
+#include <spdag/detail/worker_state.hpp>
 
+#include "observer/observer.hpp"
 #include "platform/sanitizer.hpp"
-#include "profile/recording.hpp"
-#include "scheduler/fiber.hpp"
+#include "scheduler/job.hpp"
 
 namespace spdag {
 inline namespace v1 {
+
+class scheduler;
+
 namespace detail {
 
 /// Ends a vertex. True if its finish vertex is now ready.
@@ -24,83 +31,137 @@ inline bool signal_place(const place& vertex) noexcept {
   return true;
 }
 
+/// A one-shot signal from any thread to one fiber.
+class latch {
+ public:
+  /// The latch may be destroyed as soon as this has begun to take effect.
+  void set() noexcept;
+  /// A join: it needs no spare stack, and just holds up the worker if there is none.
+  void wait() noexcept;
+
+ private:
+  std::atomic<void*> state_{nullptr};  // Null, the waiting fiber, or `this` once set.
+};
+
 /// The part of a finish that exists once its marker has been promoted.
 struct shared_finish {
-  shared_finish(finish_scope& scope, core& its_scheduler, worker* its_owner, stake& its_outer, thread_env& env,
-                bool unwinding) noexcept;
+  shared_finish(finish_scope& scope, worker* its_owner, task_scope& its_outer, thread_env& env, bool unwinding,
+                label_id its_label) noexcept;
 
-  core& scheduler;
-  worker* owner;  ///< Null for a submitted job, which has no frame to wait in and calls `on_end` instead.
-  void (*on_end)(finish_scope&) noexcept = nullptr;
-  stake& outer;
+  worker* const owner;  ///< Null for a submitted job, which has no frame to wait in.
+  task_scope& outer;
   std::atomic<bool> shielded;
-  label_id label = no_label;
-  region shield;
-  task_context context;  ///< For its tasks on other fibers.
+  const label_id label;
+  const cancel_scope shield{outer.context.scopes, shielded, cancel_scope::kind::shields};
+  /// For its tasks on other fibers.
+  const task_context context{outer.context.its_job, shielded ? &shield : outer.context.scopes};
   incounter<thread_env> counter;
-  stake own;
+  task_scope own;
   latch ended;
 };
 
-/// What an async that is called directly in a scope does.
+/// What an async does that is called directly in a finish.
 enum class async_rule : unsigned char { joins, passes_through, is_refused };
 
+/// The finish that a loose task would belong to if it were pushed now, or null.
+inline finish_scope* current_finish() noexcept { return this_worker().finish; }
+
 struct finish_scope : task {
-  explicit finish_scope(async_rule its_rule) noexcept : task(marker), rule(its_rule) {}
+  /// Whether the finish may have to wait for something that is not one of its tasks, because of hold().
+  enum class ends : bool { with_its_tasks, when_released };
 
-  /// Runs `body` and all the loose tasks that it leaves, and rethrows the first exception. Inside a construct only.
-  void run(worker& self, action body);
+  explicit finish_scope(async_rule its_rule, ends when = ends::with_its_tasks) noexcept
+      : task(marker), rule(its_rule), ends_(when) {}
 
-  /// A vertex that keeps the finish open until it is given to release(). Only from `body`.
-  place hold(worker& self) noexcept;
+  /// Runs `body` and all the loose tasks that it leaves, and rethrows the first exception. A finish that can be held
+  /// waits as a future does, so it first throws std::bad_alloc if there is no stack for its worker to go on with.
+  void run(action body);
+  /// The same, more quickly, for a finish that cannot be held and a caller whose limit was not raised.
+  void run_unobserved(action body);
+
+  /// A vertex that keeps the finish open until it is given to release(). Only from one of its own tasks.
+  place hold() noexcept;
   void release(const place& vertex) noexcept;
 
   /// Adds a task from anywhere, once the marker has been promoted. The caller knows that the finish is open.
   void post(loose_task& added) noexcept;
 
-  /// Runs the scope's tasks that are on this fiber's private deque.
-  void drain(worker& self) noexcept;
-  /// The same, and then the bundles of `share` that nobody has taken.
-  void drain_all(worker& self, stake& share) noexcept;
+  /// From one of its own tasks: adds a task that only the worker with this number may take, when it is next idle.
+  void mail(loose_task& added, task_scope& envelope, unsigned worker_number) noexcept;
 
-  bool takes_asyncs() const noexcept { return rule == async_rule::joins; }
+  /// Runs the tasks that the calling fiber has left unstarted, on a new fiber that begins with `initial`. Returns when
+  /// they have ended, or false as soon as one waits. It does nothing without a stack.
+  bool run_pending(const front_end_locals& initial) noexcept;
+
+  /// Pops the next of its tasks, or returns null at its marker or the bottom of the deque.
+  SPDAG_INLINE task* next_task() noexcept {
+    worker_state& self = this_worker();
+    task* entry = self.newest();
+    if (entry == this || entry == nullptr) return nullptr;
+    return self.try_pop_loose(entry) ? entry : next_task_slowly();
+  }
+
+  /// Runs its tasks that are on this fiber's private deque, and then the bundles of `scope` that nobody has taken.
+  void drain_all(task_scope& scope) noexcept;
 
   const async_rule rule;
   finish_scope* enclosing;
-  meeting* recorded = nullptr;  ///< Where its tasks end, if they are being measured.
+  dag_point* observed = nullptr;  ///< The whole construct, if a tool is observing it.
   failure errors;
   uninitialized<shared_finish> shared;
 
  private:
   static constexpr task_type marker{task_kind::marker, nullptr};
 
-  void close_slowly(worker& self) noexcept;
+  void drain() noexcept;
+  task* next_task_slowly() noexcept;
+  void close_slowly() noexcept;
+
+  const ends ends_;
 };
 
-/// What a promoted branch tells its join.
-struct branch_outcome {
-  static branch_outcome& of(task& branch) noexcept {
-    return *std::launder(reinterpret_cast<branch_outcome*>(static_cast<branch_task&>(branch).outcome));
-  }
+/// The finish of a submitted job. It has no frame, so it holds no stack while it waits.
+class submitted_scope : public finish_scope {
+ public:
+  /// Notes the scheduler, which is the current one if `target` is null, and the caller's floating-point mode.
+  explicit submitted_scope(const scheduler* target);
+  submitted_scope(const submitted_scope&) = delete;
+  submitted_scope& operator=(const submitted_scope&) = delete;
+  virtual ~submitted_scope();
 
-  std::atomic<bool> shielded;
-  label_id label;
-  latch ended{};
-  uninitialized<std::exception_ptr> error{};  ///< Made by the thief and destroyed by the join.
+  /// Makes sure that a thread will run the job, or throws. `is_late` says that the scheduler may have been destroyed
+  /// since it was noted, in which case the default one takes its place.
+  void admit(bool is_late);
+
+  /// Queues an admitted job, which then owns itself. `flag` cancels it.
+  void launch(loose_task& first, const std::atomic<bool>& flag) noexcept;
+
+  /// Called once all its tasks have ended.
+  void end() noexcept;
+
+ private:
+  virtual void on_end() noexcept = 0;
+
+  scheduler_state* target_;
+  const std::uint64_t target_id_;
+  const float_mode mode_ = float_mode::current();
+  std::optional<job> job_;  // Exists once it has been admitted.
+  std::optional<cancel_scope> cancel_scope_;
+  task_scope outer_;
 };
-static_assert(sizeof(branch_outcome) <= sizeof(branch_task::outcome));
 
-/// Stands on the deque for a branch that is being recorded.
-struct recorded_branch : branch_task {
+/// Stands on the deque for a branch whose fork is being observed.
+struct observed_branch : branch_task {
   static void run(task& erased, bool execute) {
-    auto& self = static_cast<recorded_branch&>(erased);
-    self.fork.run([&] { self.inner.type->run(self.inner, execute); });
+    auto& self = static_cast<observed_branch&>(erased);
+    self.fork.run_task({}, [&] { self.inner.type->run(self.inner, execute); });
   }
   static constexpr task_type its_type{task_kind::branch, run};
 
-  recorded_branch(strand& caller, task& its_inner) noexcept : branch_task(its_type), fork(caller), inner(its_inner) {}
+  observed_branch(dag_point& its_fork, task& its_inner) noexcept
+      : branch_task(its_type), fork(its_fork), inner(its_inner) {}
 
-  junction fork;
+  dag_point& fork;
   task& inner;
 };
 

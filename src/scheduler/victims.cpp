@@ -6,20 +6,20 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-void victim_table::rebuild(const topology& machine, const std::vector<int>& cpu_of_seat, std::size_t self) {
-  assert(self < cpu_of_seat.size());
+void victim_table::rebuild(const topology& machine, const std::vector<int>& cpu_of_slot, std::size_t self) {
+  assert(self < cpu_of_slot.size());
   std::vector<unsigned> distances;
-  std::vector<unsigned> seats_at_distance;
-  distances.reserve(cpu_of_seat.size());
-  for (std::size_t seat = 0; seat < cpu_of_seat.size(); ++seat) {
-    if (seat == self) continue;
-    const unsigned r = machine.distance(cpu_of_seat[self], cpu_of_seat[seat]);
-    if (r >= seats_at_distance.size()) seats_at_distance.resize(std::size_t{r} + 1);
-    ++seats_at_distance[r];
+  std::vector<unsigned> slots_at_distance;
+  distances.reserve(cpu_of_slot.size());
+  for (std::size_t slot = 0; slot < cpu_of_slot.size(); ++slot) {
+    if (slot == self) continue;
+    const unsigned r = machine.distance(cpu_of_slot[self], cpu_of_slot[slot]);
+    if (r >= slots_at_distance.size()) slots_at_distance.resize(std::size_t{r} + 1);
+    ++slots_at_distance[r];
     distances.push_back(r);
   }
 
-  const auto weight = [&](unsigned r) { return 1 / (static_cast<double>(seats_at_distance[r]) * r * r); };
+  const auto weight = [&](unsigned r) { return 1 / (static_cast<double>(slots_at_distance[r]) * r * r); };
   double total = 0;
   for (const unsigned r : distances) total += weight(r);
 
@@ -32,7 +32,7 @@ void victim_table::rebuild(const topology& machine, const std::vector<int>& cpu_
   }
 
   cuts_ = std::move(cuts);
-  seats_ = cpu_of_seat.size();
+  slots_ = cpu_of_slot.size();
   self_ = self;
 }
 

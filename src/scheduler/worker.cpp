@@ -1,21 +1,22 @@
-// The life of a worker record, and a thread's tenancy of it.
-#include "scheduler/worker.hpp"
+// How a thread becomes a worker, and how a worker enters a job.
+#include "scheduler/scheduler_state.hpp"
 
-#include "platform/cpus.hpp"
-#include "scheduler/core.hpp"
+namespace {
+
+// What every thread outside a scheduler has for a worker. Its limit is always raised, so a first call needs no test of
+// its own.
+spdag::detail::worker_base outside;
+
+}  // namespace
 
 extern "C" {
-[[gnu::used]] __thread spdag::detail::worker_state* spdag_v1_worker = &spdag::detail::outside;
+[[gnu::used]] __thread spdag::detail::worker_state* spdag_v1_worker = &outside;
 }
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 namespace {
-
-constexpr std::uint16_t cached_blocks = 1024;
-
-std::atomic<worker*> all_workers{nullptr};
 
 worker_state* exchange_this_worker(worker_state* next) noexcept {
   worker_state* previous = std::exchange(spdag_v1_worker, next);
@@ -25,67 +26,59 @@ worker_state* exchange_this_worker(worker_state* next) noexcept {
 
 }  // namespace
 
-worker_state outside;
-
-worker& worker::acquire(core& scheduler, unsigned index) {
-  worker* seat = all_workers;
-  while (seat != nullptr && (seat->in_use_ || seat->in_use_.exchange(true))) seat = seat->next_in_process_;
-  if (seat == nullptr) {
-    seat = new worker;
-    seat->next_in_process_ = all_workers;
-    while (!all_workers.compare_exchange_weak(seat->next_in_process_, seat)) {
-    }
-  }
-  sanitizer::acquire(seat);
-  seat->core_ = &scheduler;
-  seat->control_.use_heavy_fence(scheduler.has_heavy_fence);
-  seat->blocks.reset(cached_blocks);
-  seat->env.index = index;
-  seat->env.seed = (std::uint64_t{index} + 1) * 0x9e3779b97f4a7c15;
-  seat->is_occupied = true;
-  return *seat;
+thread_binding::thread_binding(worker& self, const job* bound) noexcept
+    : previous_(exchange_this_worker(&self)), first_(self, nullptr) {
+  assert(self.context.its_job == nullptr && self.newest() == nullptr);
+  self.locals = {};
+  self.exceptions = &exception_state::of_this_thread();
+  self.observed = &observed_thread::current();
+  self.track.store(self.observed->track, std::memory_order_relaxed);  // Needs no pair: it only names a track.
+  previous_scheduler_ = std::exchange(self.observed->scheduler, self.scheduler);
+  self.report(activity::running);
+  self.fibers.adopt(first_);
+  confined_.emplace(self, bound);
 }
 
-void worker::recycle() noexcept {
-  stacks_.flush(core_->stacks);
-  blocks.reset(0);
-  victims_ = {};
-  manners_ = {};
-  for (tally* count : {&steals, &seizures, &sleeps, &env.nodes}) count->reset();
-  core_ = nullptr;
-  sanitizer::release(this);
-  in_use_ = false;
-}
-
-void worker::raise_all() noexcept {
-  for (worker* each = all_workers; each != nullptr; each = each->next_in_process_) each->control_.raise();
-}
-
-worker::occupant::occupant(worker& seat, const job* bound) noexcept
-    : previous_(exchange_this_worker(&seat)), first_(seat, nullptr) {
-  seat.exceptions_ = &exception_state::of_this_thread();
-  observed_thread& thread = observed_thread::current();
-  seat.observed_ = &thread;
-  seat.track.store(thread.track, std::memory_order_relaxed);  // Needs no pair: it only names a track.
-  seat.change_label(thread.label);
-  previous_scheduler_ = std::exchange(thread.scheduler, seat.core_);
-  seat.report(activity::running);
-  seat.running_ = &first_;
-  level_.emplace(seat, bound);
-}
-
-worker::occupant::~occupant() {
-  level_.reset();
-  // Only so many seats keep caches, however many callers there once were.
-  if (worker& seat = first_.owner; seat.env.index >= seat.core_->settings.workers + 8) {
-    seat.stacks_.flush(seat.core_->stacks);
-    seat.blocks.reset(cached_blocks);
-  }
-  observed_thread& thread = *first_.owner.observed_;
+thread_binding::~thread_binding() {
+  confined_.reset();
+  observed_thread& thread = *first_.owner.observed;
   first_.owner.report(activity::away);
   thread.scheduler = previous_scheduler_;
   if (thread.scheduler != nullptr || thread.label != no_label) thread.report(activity::running);
   exchange_this_worker(previous_);
+}
+
+task_scope* context_scope::enter(task_context context, task_scope* base, finish_scope* finish) noexcept {
+  assert((context.its_job == nullptr) == (base == nullptr));
+  task_scope* previous = self_.queue.enter(base, self_.scheduler->idle);
+  self_.context = context;
+  self_.finish = finish;
+  self_.takes_asyncs = finish != nullptr && finish->rule == async_rule::joins;
+  if (base != nullptr) self_.raise_if_needed();
+  return previous;
+}
+
+void run_job(scheduler_state& scheduler, action body, bool is_isolate) {
+  worker* caller = worker::current();
+  if (caller != nullptr) promote_all();
+  const task_context outer = caller != nullptr ? caller->context : task_context{};
+  job fresh(outer.its_job, scheduler, is_isolate);
+  if (caller != nullptr && !is_isolate && caller->fibers.confined().turns.bound == nullptr) fresh.borrower = &fresh;
+  const scope_guard settle([&] {
+    if (fresh.has_stand_in) fresh.parent->runs_on.threads.dismiss_stand_in(*fresh.parent);
+    if (fresh.owns_scheduler) delete &scheduler;
+  });
+  if (caller != nullptr && caller->scheduler == &scheduler) {
+    fresh.caller = caller;
+    const confinement confined(*caller, &fresh);
+    const context_scope inside(*caller, {&fresh, outer.scopes});
+    return call_with_stack(body);
+  }
+  worker& self = *(fresh.caller = &scheduler.workers.occupy());
+  const scope_guard leave([&] { scheduler.workers.vacate(self); });
+  const thread_binding binding(self, &fresh);
+  const context_scope inside(self, {&fresh, outer.scopes});
+  self.fibers.call_on_new_stack(body, fresh.mode);
 }
 
 }  // namespace detail

@@ -43,31 +43,31 @@ TEST(wait_free_queues, are_linearizable_at_any_patience) {
     std::atomic<std::uint64_t> clock{0};
     std::atomic<std::size_t> pushed{0};
     std::vector<std::vector<queue_event>> logs(threads + 1);
-    const auto pop = [&](auto& seat, std::vector<queue_event>& log) {
+    const auto pop = [&](auto& slot, std::vector<queue_event>& log) {
       const std::uint64_t began = ++clock;
-      const std::optional<dawdler> got = queue.try_pop(seat);
+      const std::optional<dawdler> got = queue.try_pop(slot);
       log.push_back({got ? queue_event::pop : queue_event::empty, got ? got->number : 0, began, ++clock});
       return got.has_value();
     };
     std::vector<std::thread> all;
     for (unsigned index = 0; index < threads; ++index) {
       all.emplace_back([&, index] {
-        auto& seat = *queue.take_seat();
+        auto& slot = *queue.take_slot();
         std::mt19937 random(index);
         for (int turn = 0; turn < support::scaled(50'000); ++turn) {
           if (random() % 5 >= 2) {
-            pop(seat, logs[index]);
+            pop(slot, logs[index]);
             continue;
           }
           const std::size_t value = pushed++;
           const std::uint64_t began = ++clock;
-          queue.push(seat, dawdler(value));
+          queue.push(slot, dawdler(value));
           logs[index].push_back({queue_event::push, value, began, ++clock});
         }
       });
     }
     for (std::thread& each : all) each.join();
-    for (auto& seat = *queue.take_seat(); pop(seat, logs[threads]);) {
+    for (auto& slot = *queue.take_slot(); pop(slot, logs[threads]);) {
     }
     for (unsigned index = 0; index < threads; ++index)
       logs[threads].insert(logs[threads].end(), logs[index].begin(), logs[index].end());
@@ -90,17 +90,17 @@ TEST(wait_free_queues, go_on_while_a_thread_is_stalled_inside_a_push) {
   for (const unsigned patience : {0U, 10U}) {
     spdag::detail::helping_queue<staller, 8> queue(2, patience);
     std::array<support::rendezvous, 2> gates{support::rendezvous(2), support::rendezvous(2)};
-    std::thread stalled([&] { queue.push(*queue.take_seat(), staller(-1, gates.data())); });
+    std::thread stalled([&] { queue.push(*queue.take_slot(), staller(-1, gates.data())); });
     EXPECT_TRUE(gates[0].meet());
-    auto& seat = *queue.take_seat();
+    auto& slot = *queue.take_slot();
     for (int i = 0; i < 1000; ++i) {
-      queue.push(seat, staller(i, nullptr));
-      EXPECT_EQ(queue.try_pop(seat).value().number, i);
-      EXPECT_FALSE(queue.try_pop(seat));
+      queue.push(slot, staller(i, nullptr));
+      EXPECT_EQ(queue.try_pop(slot).value().number, i);
+      EXPECT_FALSE(queue.try_pop(slot));
     }
     gates[1].arrive();
     stalled.join();
-    EXPECT_EQ(queue.try_pop(seat).value().number, -1);
+    EXPECT_EQ(queue.try_pop(slot).value().number, -1);
   }
 }
 

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
-#include <fstream>
 #include <memory>
 #include <new>
 
@@ -170,25 +169,6 @@ SPDAG_TEST(strands, a_strand_is_refused_in_another_task_and_inside_another_const
     for (const front_end& inner : front_ends) EXPECT_THROW(inner.fork(nothing, misuse, nothing), spdag::usage_error);
     EXPECT_THROW(support::run_isolated(misuse), spdag::usage_error);
   });
-}
-
-void spawn_chain(strand& own, std::size_t depth) {
-  work_first::frame frame(own);
-  if (depth > 0) frame.spawn([depth, held = counted()](strand& child) { spawn_chain(child, depth - 1); });
-  frame.sync();
-}
-
-TEST(strand_stacks, a_depth_past_their_limit_is_an_error_that_leaves_the_scheduler_usable) {
-  std::size_t mappings = 0;
-  ASSERT_TRUE(std::ifstream("/proc/sys/vm/max_map_count") >> mappings);
-  const std::size_t limit = mappings / 2;  // A stack and its guard are two.
-  if (limit > 100'000) GTEST_SKIP() << "this system allows more stacks than a test should fill";
-  spdag::scheduler pair(2);
-  support::run_in(pair, [&] {
-    EXPECT_THROW(with_strand([&](strand& own) { spawn_chain(own, limit); }), std::bad_alloc);
-    with_strand([](strand& own) { spawn_chain(own, 200); });
-  });
-  EXPECT_EQ(counted::live(), 0);
 }
 
 /// Returns an address in the middle of the stack that it has used.

@@ -31,19 +31,28 @@ class visit_log {
   /// With `lingers`, some visits last long enough for thieves to come.
   explicit visit_log(bool lingers) : lingers_(lingers) {}
 
-  void run(const scenario& subject, spdag::scheduler& scheduler) {
-    scheduler.run([&] { subject.run(visit_count, visit_); });
+  void run(const scenario& subject, spdag::scheduler& scheduler, bool is_submitted) {
+    const auto job = [&] {
+      try {
+        subject.run(visit_count, visit_);
+      } catch (...) {
+        is_spoilt_ = std::uncaught_exceptions() != 0;
+        throw;
+      }
+    };
+    is_submitted ? scheduler.submit(job).get() : scheduler.run(job);
   }
 
   bool is_right(bool returned) const {
     for (const std::atomic<int>& each : visits_) {
       if (each > 1 || (returned && each == 0)) return false;
     }
-    return true;
+    return !is_spoilt_;
   }
 
  private:
   bool lingers_;
+  bool is_spoilt_ = false;  // Whether an exception has left the thread with a wrong count of those in flight.
   std::array<std::atomic<int>, visit_count> visits_{};
   support::indexed_task visit_ = [this](int i) {
     ++visits_.at(static_cast<std::size_t>(i));
@@ -51,20 +60,18 @@ class visit_log {
   };
 };
 
-enum class fault_begins { before_construction, after_construction };
-
-/// One run under a fault and one after it, on a new scheduler. Returns what went wrong, or null.
-const char* trial(const scenario& subject, unsigned workers, resource& scarce, fault planned, fault_begins when) {
+/// One run under a fault and one after it, on a scheduler that is made under the fault too. Returns what went wrong, or
+/// null.
+const char* trial(const scenario& subject, unsigned workers, resource& scarce, fault planned, bool is_submitted) {
   visit_log during(workers > 1);
   visit_log after(false);
   std::optional<spdag::scheduler> scheduler;
-  if (when == fault_begins::after_construction) scheduler.emplace(workers);
   const char* problem = nullptr;
   bool returned = false;
   scarce.arm(planned);
   try {
-    if (!scheduler) scheduler.emplace(workers);
-    during.run(subject, *scheduler);
+    scheduler.emplace(workers);
+    during.run(subject, *scheduler, is_submitted);
     returned = true;
   } catch (const std::bad_alloc&) {
     if (&scarce == &thread_starts) problem = "a refused thread was reported as a lack of memory";
@@ -75,7 +82,7 @@ const char* trial(const scenario& subject, unsigned workers, resource& scarce, f
   }
   scarce.disarm();
   if (!scheduler) scheduler.emplace(workers);
-  after.run(subject, *scheduler);
+  after.run(subject, *scheduler, is_submitted);
   scheduler.reset();
   if (!returned && !scarce.has_struck()) return "it threw although nothing was refused";
   if (!during.is_right(returned)) return "the result is wrong";
@@ -84,7 +91,12 @@ const char* trial(const scenario& subject, unsigned workers, resource& scarce, f
 
 /// Makes what the process keeps for life: the topologies, the timer's state, and enough worker records for any trial.
 void warm_up() {
-  const spdag::scheduler with_flat_topology(1);
+  {
+    const spdag::scheduler with_flat_topology(1);
+  }
+  {
+    const spdag::scheduler outer(12), inner(12);
+  }
   static const bool done = spdag::scheduler(12).run([] {
     spdag::promise<int> never;
     return !never.get_future().wait_for(std::chrono::microseconds(100));
@@ -94,8 +106,8 @@ void warm_up() {
 
 class sweep {
  public:
-  sweep(const scenario& subject, resource& scarce, fault_begins when)
-      : subject_(subject), scarce_(scarce), when_(when) {}
+  sweep(const scenario& subject, resource& scarce, bool is_submitted = false)
+      : subject_(subject), scarce_(scarce), is_submitted_(is_submitted) {}
 
   void run() {
     warm_up();
@@ -116,7 +128,7 @@ class sweep {
         (testing::Message() << subject_ << " on " << workers << " workers, " << planned).GetString();
     watchdog_.begin(name);
     tracking = true;
-    const char* problem = trial(subject_, workers, scarce_, planned, when_);
+    const char* problem = trial(subject_, workers, scarce_, planned, is_submitted_);
     tracking = false;
     EXPECT_STREQ(problem, nullptr) << name;
     EXPECT_EQ(support::counted::live(), counted_before_) << "a callable leaked: " << name;
@@ -141,7 +153,7 @@ class sweep {
 
   const scenario& subject_;
   resource& scarce_;
-  fault_begins when_;
+  bool is_submitted_;
   long strikes_ = 0;
   long blocks_before_ = live_blocks;
   long stacks_before_ = live_stacks;
@@ -158,22 +170,22 @@ INSTANTIATE_TEST_SUITE_P(each, limits_are_errors, testing::ValuesIn(scenarios())
 
 TEST_P(limits_are_errors, when_memory_runs_out) {
   if (!hooks_new) GTEST_SKIP() << no_new_hooks;
-  sweep(GetParam(), allocations, fault_begins::after_construction).run();
+  sweep(GetParam(), allocations).run();
 }
 
 TEST_P(limits_are_errors, when_stacks_run_out) {
   if (support::sanitized) GTEST_SKIP() << no_system_hooks;
-  sweep(GetParam(), stack_mappings, fault_begins::before_construction).run();
+  sweep(GetParam(), stack_mappings).run();
+}
+
+TEST_P(limits_are_errors, when_stacks_run_out_in_a_submitted_job) {
+  if (support::sanitized) GTEST_SKIP() << no_system_hooks;
+  sweep(GetParam(), stack_mappings, true).run();
 }
 
 TEST_P(limits_are_errors, when_threads_cannot_start) {
   if (support::sanitized) GTEST_SKIP() << no_system_hooks;
-  sweep(GetParam(), thread_starts, fault_begins::before_construction).run();
-}
-
-TEST(limits_are_errors_in_construction, when_memory_runs_out) {
-  if (!hooks_new) GTEST_SKIP() << no_new_hooks;
-  sweep({"construction", uses::submit}, allocations, fault_begins::before_construction).run();
+  sweep(GetParam(), thread_starts).run();
 }
 
 }  // namespace

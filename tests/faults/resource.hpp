@@ -45,6 +45,8 @@ class resource {
   /// Whether a request has been refused since arm().
   bool has_struck() const noexcept { return struck_; }
 
+  long requests() const noexcept { return requests_; }
+
   /// For the hooks: counts one request.
   bool refuses() noexcept {
     if (!armed_) return false;

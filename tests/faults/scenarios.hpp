@@ -8,6 +8,7 @@
 #include <functional>
 #include <mutex>
 #include <ostream>
+#include <spdag/coro.hpp>
 #include <spdag/spdag.hpp>
 #include <utility>
 #include <vector>
@@ -240,6 +241,29 @@ inline void work_first(int count, const indexed_task& visit) {
   spdag::record([&] { half_from(count / 2); });
 }
 
+inline spdag::coro::task<void> fork_visits(int first, int last, const indexed_task* visit) {
+  if (last - first == 1) {
+    // The coroutine waits for a job, and then for a worker.
+    const int number = co_await spdag::submit([first] { return first; });
+    co_await spdag::coro::resume_on(0);
+    co_return (*visit)(number);
+  }
+  co_await spdag::coro::fork(fork_visits, first, (first + last) / 2, visit);
+  co_await spdag::coro::call(fork_visits, (first + last) / 2, last, visit);
+  co_await spdag::coro::join();
+}
+
+/// The second half is recorded.
+inline void coroutines(int count, const indexed_task& visit) {
+  spdag::coro::run(fork_visits, 0, count / 2, &visit);
+  spdag::record([&] { spdag::coro::run(fork_visits, count / 2, count, &visit); });
+}
+
+inline void waits_in_an_inner_scheduler(int count, const indexed_task& visit) {
+  spdag::scheduler inner(1);
+  inner.submit([&] { inner.run([&] { submit(count, visit); }); }).get();
+}
+
 inline void isolate(int count, const indexed_task& visit) { spdag::isolate(job_of(count, visit)); }
 
 inline void inner_scheduler(int count, const indexed_task& visit) { spdag::scheduler(2).run(job_of(count, visit)); }
@@ -289,6 +313,8 @@ inline std::vector<scenario> scenarios() {
       {"cancellable", uses::cancellable},
       {"failing_task", uses::failing_task},
       {"work_first", uses::work_first},
+      {"coroutines", uses::coroutines},
+      {"waits_in_an_inner_scheduler", uses::waits_in_an_inner_scheduler},
       {"isolate", uses::isolate},
       {"inner_scheduler", uses::inner_scheduler},
   };

@@ -17,7 +17,9 @@
 #include <utility>
 
 #include "faults/resource.hpp"
+#include "support/own_process.hpp"
 #include "support/scale.hpp"
+#include "support/waiting.hpp"
 
 #ifndef SPDAG_TEST_SANITIZED
 
@@ -27,8 +29,9 @@ namespace {
 /// Where the live stacks begin. Null is a free slot.
 std::array<std::atomic<void*>, 1024> stack_starts{};
 
-/// A stack is mapped with no access and then opened, so this thread's next mprotect belongs to it.
-thread_local bool is_opening_stack = false;
+/// The stack that this thread mapped last. Giving that a guard, in either way, is a request of its own.
+thread_local void* newest_stack = nullptr;
+thread_local bool refuses_guard = false;
 
 bool replace_stack_start(void* from, void* to) noexcept {
   for (std::atomic<void*>& slot : stack_starts) {
@@ -51,6 +54,21 @@ TEST(system_hooks, refuse_both_calls_that_make_a_stack_and_count_the_stacks_that
   EXPECT_EQ(live_stacks, before);
 }
 
+// Each thread start is counted, however short the thread's life.
+TEST(system_hooks, show_that_callers_who_race_for_the_default_scheduler_start_one_set_of_threads) {
+  const auto race = [] {
+    constexpr int callers = 8;
+    support::rendezvous line(callers);
+    thread_starts.arm({-1, false});
+    std::array<std::thread, callers> threads;
+    for (std::thread& each : threads)
+      each = std::thread([&] { EXPECT_TRUE(line.meet() && spdag::worker_count() == 64); });
+    for (std::thread& each : threads) each.join();
+    EXPECT_EQ(thread_starts.requests(), callers + 63);
+  };
+  support::in_own_process(race, {"SPDAG_WORKERS=64"});
+}
+
 TEST(system_hooks, refuse_a_thread) {
   thread_starts.arm({0, false});
   EXPECT_THROW(std::thread([] {}).join(), std::system_error);
@@ -71,8 +89,9 @@ void* mmap(void* hint, std::size_t size, int protection, int flags, int file, of
   }
   auto* start =
       reinterpret_cast<void*>(syscall(SYS_mmap, hint, size, long{protection}, long{flags}, long{file}, offset));
-  faults::is_opening_stack = is_stack && start != MAP_FAILED;
-  if (faults::is_opening_stack) {
+  if (is_stack && start != MAP_FAILED) {
+    faults::newest_stack = start;
+    faults::refuses_guard = faults::stack_mappings.refuses();
     ++faults::live_stacks;
     faults::replace_stack_start(nullptr, start);  // One that finds no slot will be reported as a leak.
   }
@@ -80,11 +99,19 @@ void* mmap(void* hint, std::size_t size, int protection, int flags, int file, of
 }
 
 int mprotect(void* start, std::size_t size, int protection) noexcept {
-  if (std::exchange(faults::is_opening_stack, false) && faults::stack_mappings.refuses()) {
+  if (start == faults::newest_stack && std::exchange(faults::refuses_guard, false)) {
     errno = ENOMEM;
     return -1;
   }
   return static_cast<int>(syscall(SYS_mprotect, start, size, long{protection}));
+}
+
+int madvise(void* start, std::size_t size, int advice) noexcept {
+  if (start == faults::newest_stack && faults::refuses_guard) {
+    errno = ENOMEM;
+    return -1;
+  }
+  return static_cast<int>(syscall(SYS_madvise, start, size, long{advice}));
 }
 
 int munmap(void* start, std::size_t size) noexcept {

@@ -1,4 +1,5 @@
 // Guarantee 6: memory follows depth times workers, not the number of tasks, and only a task that waits holds a stack.
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -195,33 +196,36 @@ TEST_P(bounded_memory_with_waits, a_flat_loop_of_asyncs_in_a_submitted_job_an_is
   EXPECT_LT(peak, 15'000);
 }
 
-long mapping_count() {
-  std::ifstream maps("/proc/self/maps");
-  return std::count(std::istreambuf_iterator<char>(maps), {}, '\n');
+/// The address space of the process, in stacks of the default size. Counting mappings would not do, since stacks merge.
+long stacks_mapped() {
+  long pages = 0;
+  EXPECT_TRUE(std::ifstream("/proc/self/statm") >> pages);
+  return pages * sysconf(_SC_PAGESIZE) / (3L << 19);
 }
 
 TEST_P(bounded_memory_with_waits, the_stacks_of_waiting_tasks_are_given_back_and_the_cache_goes_with_the_scheduler) {
   if (support::sanitized) GTEST_SKIP() << "the sanitizers keep mappings of their own";
+  mallopt(M_ARENA_MAX, 1);  // A new arena would look like 40 stacks.
   constexpr int waiters = 1000;
   const auto burst = [&] {
-    const long before = mapping_count();
+    const long before = stacks_mapped();
     spdag::scheduler pool(workers());
     spdag::event gate;
     std::atomic<int> arrived{0};
     const auto wait = [&](int) {
       if (++arrived == waiters) {
-        EXPECT_GT(mapping_count(), before + waiters);
+        EXPECT_GT(stacks_mapped(), before + waiters);
         gate.set();
       }
       gate.wait();
     };
     support::run_in(pool, [&] { support::through::finish(waiters, wait); });
-    EXPECT_LT(mapping_count(), before + waiters / 2);
+    EXPECT_LT(stacks_mapped(), before + waiters / 2);
   };
   burst();  // The C library keeps the stacks and arenas of the first threads.
-  const long before = mapping_count();
+  const long before = stacks_mapped();
   for (int round = 0; round < 3; ++round) burst();
-  EXPECT_LT(mapping_count(), before + 20);
+  EXPECT_LT(stacks_mapped(), before + 20);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "platform/memory.hpp"
 #include "support/futures.hpp"
@@ -17,11 +18,13 @@ namespace {
 
 using spdag::dag::vertex;
 
+/// Uses up all but a few of the stacks that the process may have, with small ones that are never touched.
 class limits_are_errors_with_no_stack_left : public testing::Test {
  protected:
+  static constexpr int limit = 500;
+
   /// Has more tasks wait than there are stacks. The first to be refused calls `body`, and then lets the others go.
   static void exhaust(unsigned workers, const std::function<void()>& body) {
-    const int limit = static_cast<int>(spdag::detail::max_stacks());
     spdag::scheduler pool(workers);
     spdag::event gate;
     std::atomic<int> served{0};
@@ -46,8 +49,17 @@ class limits_are_errors_with_no_stack_left : public testing::Test {
 
  private:
   void SetUp() override {
-    if (spdag::detail::max_stacks() > 40'000) GTEST_SKIP() << "vm.max_map_count allows gigabytes of stacks";
+    ballast_.resize(spdag::detail::max_stacks() - limit);
+    for (void*& each : ballast_) each = spdag::detail::map_stack(spdag::detail::guard_size);
   }
+
+  void TearDown() override {
+    for (void* each : ballast_) {
+      if (each != nullptr) spdag::detail::unmap_stack(each, spdag::detail::guard_size);
+    }
+  }
+
+  std::vector<void*> ballast_;
 };
 
 void expect_every_wait_to_throw() {
@@ -80,25 +92,72 @@ void fork_down(int levels) {
   if (levels > 0) spdag::fork_join([levels] { fork_down(levels - 1); }, [] {});
 }
 
-void expect_a_join_to_wait() {
-  std::thread io;
-  std::atomic<bool> joined{false};
-  spdag::dag::run([&](vertex& root) {
-    io = std::thread([&, pending = std::move(root)]() mutable {
-      EXPECT_TRUE(support::stays_false([&] { return joined.load(); }));
-      pending.signal();
-    });
-  });
-  joined = true;
-  io.join();
-}
-
-TEST_F(limits_are_errors_with_no_stack_left, waits_and_deep_recursion_throw_and_joins_wait) {
+TEST_F(limits_are_errors_with_no_stack_left, waits_dags_and_deep_recursion_throw) {
   exhaust(1, [] {
     expect_every_wait_to_throw();
     EXPECT_THROW(fork_down(1'000'000), std::bad_alloc);
-    expect_a_join_to_wait();
+    EXPECT_THROW(spdag::dag::run([](vertex&) { ADD_FAILURE() << "the dag began"; }), std::bad_alloc);
+    EXPECT_THROW(spdag::work_first::run([](spdag::work_first::strand&) {}), std::bad_alloc);
+    EXPECT_EQ(std::uncaught_exceptions(), 0);
   });
+}
+
+TEST_F(limits_are_errors_with_no_stack_left, a_join_just_waits_for_its_thief) {
+  spdag::scheduler pair(2);
+  support::run_in(pair, [] {
+    support::rendezvous both(2);
+    std::vector<void*> rest;
+    std::atomic<bool> joined{false};
+    const auto take_all_stacks = [&] {
+      EXPECT_TRUE(both.meet());
+      EXPECT_THROW(for (;;) rest.push_back(spdag::detail::map_stack(spdag::detail::guard_size)), std::bad_alloc);
+    };
+    support::both(take_all_stacks, [&] {
+      EXPECT_TRUE(both.meet());
+      EXPECT_FALSE(support::eventually([&] { return joined.load(); }, std::chrono::milliseconds(50)));
+    });
+    joined = true;
+    for (void* each : rest) spdag::detail::unmap_stack(each, spdag::detail::guard_size);
+  });
+}
+
+TEST_F(limits_are_errors_with_no_stack_left, more_dags_wait_than_there_are_stacks_and_each_ends_or_throws) {
+  std::vector<spdag::promise<void>> inputs(2 * limit);
+  std::vector<spdag::future<void>> jobs = support::futures_of(inputs);
+  spdag::scheduler pool(2);
+  for (spdag::future<void>& job : jobs) {
+    job = pool.submit([input = std::move(job)]() mutable {
+      spdag::dag::run(
+          [&](vertex& root) { std::move(input).then([moved = std::move(root)]() mutable { moved.signal(); }); });
+    });
+  }
+  support::submit_to(pool, [&] {
+    for (spdag::promise<void>& input : inputs) input.set_value();
+  });
+  int refused = 0;
+  for (spdag::future<void>& job : jobs) {
+    try {
+      job.get();
+    } catch (const std::bad_alloc&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 0);
+  EXPECT_LT(refused, 3 * limit / 2);
+}
+
+void spawn_chain(spdag::work_first::strand& own, int depth) {
+  spdag::work_first::frame frame(own);
+  if (depth > 0) frame.spawn([depth, held = support::counted()](auto& child) { spawn_chain(child, depth - 1); });
+  frame.sync();
+}
+
+TEST_F(limits_are_errors_with_no_stack_left, a_chain_of_spawns_throws_and_leaves_the_scheduler_usable) {
+  spdag::scheduler(2).run([] {
+    EXPECT_THROW(spdag::work_first::run([](auto& own) { spawn_chain(own, limit); }), std::bad_alloc);
+    spdag::work_first::run([](auto& own) { spawn_chain(own, 200); });
+  });
+  EXPECT_EQ(support::counted::live(), 0);
 }
 
 TEST_F(limits_are_errors_with_no_stack_left, several_workers_finish_what_needs_no_stack_and_recover) {

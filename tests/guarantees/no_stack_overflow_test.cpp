@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstdint>
 #include <cstdlib>
-#include <fstream>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -262,19 +262,17 @@ TEST(no_stack_overflow_in_a_small_thread, in_nested_when_all_that_is_cancelled) 
 std::atomic<std::uintptr_t> guard_begin{0};
 std::atomic<std::uintptr_t> guard_end{0};
 
-/// Finds the inaccessible mapping directly below the one that holds `address`.
+/// Finds the pages directly below this stack that the kernel cannot read, and says whether they make a whole guard.
 bool find_guard_below(std::uintptr_t address) {
-  std::ifstream maps("/proc/self/maps");
-  std::uintptr_t begin = 0;
-  std::uintptr_t end = 0;
-  char dash = 0;
-  for (std::string rest; std::getline(maps >> std::hex >> begin >> dash >> end, rest);) {
-    if (begin <= address && address < end) return guard_end == begin;
-    if (rest.rfind(" ---", 0) != 0) continue;
-    guard_begin = begin;
-    guard_end = end;
+  constexpr std::uintptr_t step = 4096, guard_size = 64 << 10;
+  const auto is_readable = [](std::uintptr_t page) {
+    return access(reinterpret_cast<const char*>(page), F_OK) == 0 || errno != EFAULT;
+  };
+  for (guard_end = address / step * step; is_readable(guard_end - step);) guard_end -= step;
+  for (guard_begin = guard_end.load(); guard_end - guard_begin < guard_size; guard_begin -= step) {
+    if (is_readable(guard_begin - step)) return false;
   }
-  return false;
+  return address - guard_end < std::uintptr_t{2} << 20;
 }
 
 [[gnu::noinline]] int eat_stack(int frames) {

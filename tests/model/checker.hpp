@@ -74,6 +74,8 @@ class plain {
     return *this;
   }
 
+  plain& operator=(const plain& other) noexcept { return *this = static_cast<T>(other); }  // NOLINT(*-self-assignment)
+
   operator T() const noexcept {
     detector_.read();
     return value_;

@@ -1,6 +1,8 @@
 // An owner pushes and pops while two thieves ask, seize and steal. Each task must run once, with no data race.
+#include <array>
+
 #include "expect.hpp"
-#include "seat.hpp"
+#include "tasks.hpp"
 
 namespace model {
 namespace {
@@ -23,80 +25,67 @@ class deque_scenario : public scenario {
   virtual void own() = 0;
   virtual void free(entry& spent) { deallocate(&spent); }
 
-  static entry& allocate_entry() { return *::new (allocate(sizeof(entry), alignof(entry))) entry; }
-
-  void push(entry& task, bool is_loose) {
-    task.is_loose = is_loose;
+  void push(entry& task, const task_type& type) {
+    task.type = &type;
     task.payload = made_++;
-    seat_.deque.push(task);
-    if (seat_.deque.is_raised()) serve();
+    task.is_prepared = false;
+    owner_.push(task);
     if (choose(2) == 0) pause();
-  }
-
-  void serve() {
-    const auto guard = seat_.lock_own();
-    if ((seat_.control.lower() & spdag::detail::thief_asks) != 0) seat_.promote_own(true);
   }
 
   void run(entry& task) {
     require(++runs_[task.payload] == 1, "no task runs twice");
-    if (task.is_loose) free(task);
+    if (task.type == &loose) free(task);
   }
 
-  seat seat_{HasHeavyFence};
+  owner owner_{HasHeavyFence};
 
  private:
   void steal() {
     pause();
-    if (seat_.ask()) reach("seized");
-    std::unique_lock guard(seat_.lock);
-    entry* stolen = seat_.take([](const entry*) { return true; });
-    guard.unlock();
-    if (stolen == nullptr) return;
-    reach("stolen");
-    run(*stolen);
+    entry* next = owner_.steal(nullptr);
+    if (next != nullptr) reach("stolen");
+    while (next != nullptr) {
+      entry& task = *next;
+      next = task.type == &loose ? static_cast<entry*>(task.below) : nullptr;
+      if (next != nullptr) reach("stole a bundle");
+      run(task);
+    }
   }
 
-  std::array<unsigned, 4> runs_{};
+  std::array<unsigned, 6> runs_{};
   unsigned made_ = 0;
 };
 
-/// A fork whose first callable forks twice. The joins are those of fork.hpp and worker::reclaim.
+/// A fork whose first callable forks twice.
 template <bool HasHeavyFence>
 class forks : public deque_scenario<HasHeavyFence> {
   void own() override {
-    this->push(branches_[0], false);
-    this->push(branches_[1], false);
+    this->push(branches_[0], branch);
+    this->push(branches_[1], branch);
     join(branches_[1]);
-    this->push(branches_[2], false);
+    this->push(branches_[2], branch);
     join(branches_[2]);
     join(branches_[0]);
   }
 
-  void join(entry& branch) {
-    if (this->seat_.deque.try_pop(branch)) {
+  void join(entry& pushed) {
+    owner& self = this->owner_;
+    if (self.deque.try_pop(pushed)) {
       reach("popped");
-    } else if (!reclaim(branch)) {
+    } else if (self.queue.take_back(pushed)) {
+      reach(pushed.is_prepared ? "taken back" : "popped under the lock");
+      if (self.deque.is_raised()) self.serve();
+    } else {
       return;
-    } else if (this->seat_.deque.is_raised()) {
-      this->serve();
     }
-    this->run(branch);
-  }
-
-  bool reclaim(entry& branch) {
-    seat& own_seat = this->seat_;
-    const auto guard = own_seat.lock_own();
-    if (own_seat.deque.newest() != &branch) return own_seat.take([&](const entry* each) { return each == &branch; });
-    reach("popped under the lock");
-    own_seat.deque.set_top(branch.below);
-    return true;
+    this->run(pushed);
   }
 
   std::array<entry, 3> branches_;
 };
 
-/// A finish with four asyncs, which it drains as worker::next_loose does. Freed memory comes back to the owner.
+/// A finish with six asyncs. Memory that a thief frees comes back to the owner.
 template <bool HasHeavyFence>
 class asyncs : public deque_scenario<HasHeavyFence> {
  public:
@@ -106,22 +95,29 @@ class asyncs : public deque_scenario<HasHeavyFence> {
 
  private:
   void own() override {
-    async();
-    async();
-    run_next();
-    async();
-    async();
-    while (run_next()) {
+    owner& self = this->owner_;
+    marker_.type = &marker;
+    marker_.opens = &inside_;
+    self.push(marker_);
+    for (int task = 0; task < 6; ++task) {
+      async();
+      if (task == 1) run_next();
     }
+    drain();
+    if (self.deque.try_pop(marker_) || self.queue.pop_if([this](entry* top) { return top == &marker_; })) return;
+    require(marker_.is_prepared, "a marker that is gone has been promoted");
+    for (; entry* bundle = self.queue.take_bundle(inside_); drain()) {
+      reach("taken back");
+      self.deque.set_top(bundle);
+    }
+    require(self.queue.rebase(&self.first_scope) == &inside_, "the base has moved past the marker");
   }
 
   void async() {
     entry* task = spare_.exchange(nullptr, std::memory_order_acquire);  // Pairs with free.
-    if (task == nullptr) return this->push(this->allocate_entry(), true);
-    if (task == this->seat_.deque.newest()) reach("reused the address of the seized top");
-    // The deque compares addresses, so it must forget a seized entry before that address is pushed again.
-    if (this->seat_.deque.is_raised()) this->seat_.lock_own();
-    this->push(*task, true);
+    if (task == nullptr) task = ::new (allocate(sizeof(entry), alignof(entry))) entry;
+    if (task == this->owner_.deque.newest()) reach("reused the address of the seized top");
+    this->push(*task, loose);
   }
 
   void free(entry& spent) override {
@@ -133,29 +129,27 @@ class asyncs : public deque_scenario<HasHeavyFence> {
     }
   }
 
+  void drain() {
+    while (run_next()) {
+    }
+  }
+
   bool run_next() {
-    entry* task = this->seat_.deque.newest();
-    if (task != nullptr && this->seat_.deque.try_pop_loose(task)) {
+    owner& self = this->owner_;
+    entry* task = self.deque.newest();
+    if (task == nullptr || task == &marker_) return false;
+    if (self.deque.try_pop_loose(task)) {
       reach("popped");
-    } else {
-      task = next_slowly();
+    } else if (task = self.queue.pop_if([this](entry* top) { return top != &marker_; }); task != nullptr) {
+      reach("popped under the lock");
+      self.serve();
     }
     if (task != nullptr) this->run(*task);
     return task != nullptr;
   }
 
-  entry* next_slowly() {
-    seat& own_seat = this->seat_;
-    auto guard = own_seat.lock_own();
-    entry* task = own_seat.deque.newest();
-    if (task == nullptr) return own_seat.take([](const entry*) { return true; });
-    reach("popped under the lock");
-    own_seat.deque.set_top(task->below);
-    guard.unlock();
-    this->serve();
-    return task;
-  }
-
+  entry marker_;
+  scope inside_{this->owner_.first_job};
   spdag::detail::atomic<entry*> spare_{nullptr};
 };
 
@@ -164,44 +158,44 @@ class request : public scenario {
  public:
   void run_thread(unsigned index) override {
     if (index == 0) {
-      const auto guard = seat_.lock_own();
-      served_ = seat_.control.lower() != spdag::detail::no_reason;
+      const auto guard = owner_.queue.lock_as_owner();
+      served_ = owner_.queue.limit.lower() != attention::no_reason;
     } else if (index == 1) {
-      seat_.control.raise(spdag::detail::sleeper_asks);
+      owner_.queue.limit.raise(attention::sleeper_asks);
     }
   }
 
   void verify() override {
     reach(served_ ? "served" : "left raised");
-    require(served_ || seat_.deque.is_raised(), "no reason is lost");
+    require(served_ || owner_.deque.is_raised(), "no reason is lost");
   }
 
  private:
-  seat seat_{true};
+  owner owner_{true};
   bool served_ = false;
 };
 
 TEST(Deque, EachBranchRunsOnce) {
-  EXPECT_TRUE(holds<forks<true>>(20'000, {"popped", "popped under the lock", "seized", "stolen"}));
+  EXPECT_TRUE(holds<forks<true>>(20'000, {"popped", "popped under the lock", "taken back", "seized", "stolen"}));
 }
 
 TEST(Deque, EachBranchRunsOnceWithoutTheHeavyFence) {
-  EXPECT_TRUE(holds<forks<false>>(10'000, {"popped under the lock", "seized", "stolen"}));
+  EXPECT_TRUE(holds<forks<false>>(10'000, {"popped under the lock", "taken back", "seized", "stolen"}));
 }
 
 TEST(Deque, EachAsyncRunsOnce) {
-  EXPECT_TRUE(holds<asyncs<true>>(
-      20'000, {"popped", "popped under the lock", "seized", "stolen", "reused the address of the seized top"}));
+  EXPECT_TRUE(holds<asyncs<true>>(20'000, {"popped", "popped under the lock", "taken back", "seized", "stole a bundle",
+                                           "promoted a marker", "reused the address of the seized top"}));
 }
 
 TEST(Deque, EachAsyncRunsOnceWithoutTheHeavyFence) {
-  EXPECT_TRUE(holds<asyncs<false>>(10'000, {"popped under the lock", "seized", "stolen"}));
+  EXPECT_TRUE(holds<asyncs<false>>(10'000, {"popped under the lock", "seized", "stole a bundle", "promoted a marker"}));
 }
 
 TEST(Deque, NoReasonIsLost) { EXPECT_TRUE(holds<request>(5'000, {"served", "left raised"})); }
 
-TEST(DequeMutant, SeizingWithNoFenceRunsABranchTwice) {
-  EXPECT_TRUE(fails_with<forks<true>>(verdict::broken_claim, {"seize", operation::fence}));
+TEST(DequeMutant, SeizingWithNoFenceTakesAPoppedBranch) {
+  EXPECT_TRUE(fails_with<forks<true>>(verdict::broken_claim, {"freeze", operation::fence}));
 }
 
 TEST(DequeMutant, ARelaxedTopRacesWithTheThief) {

@@ -21,7 +21,7 @@ template <unsigned Patience>
 class queue_scenario : public scenario {
  public:
   void run_thread(unsigned index) override {
-    auto& own = *queue_.take_seat();
+    auto& own = *queue_.take_slot();
     for (int turn = 0; turn < 3; ++turn) {
       if (choose(4) < (index < 2 ? 3U : 1U)) {
         const std::size_t value = pushed_++;
@@ -49,7 +49,7 @@ class queue_scenario : public scenario {
 
   void note(queue_event event) { events_.at(static_cast<std::size_t>(count_++)) = event; }
 
-  bool pop(typename queue::seat& own) {
+  bool pop(typename queue::slot& own) {
     const std::uint64_t began = ++clock_;
     const auto got = queue_.try_pop(own);
     note({got ? queue_event::pop : queue_event::empty, got ? std::size_t{got->number} : 0, began, ++clock_});

@@ -95,10 +95,7 @@ class pool_scenario : public scenario {
 
   void steal(spdag::detail::atomic<std::uint64_t>& reading_since) {
     pause();
-    if (queue_.public_size() == 0 && queue_.has_private_tasks()) {
-      queue_.raise(block_queue::thief_waits);
-      if (queue_.is_pending(block_queue::thief_waits) && queue_.seize()) reach("seized");
-    }
+    if (queue_.request()) reach("seized");
     reading_since.store(epoch_.load());
     if (void* claimed = queue_.claim(2)) {
       reach("stolen");
@@ -141,7 +138,7 @@ TEST(PoolQueue, EachTaskRunsOnceWithoutTheHeavyFence) {
 }
 
 TEST(PoolQueueMutant, SeizingWithNoFenceHandsOutAPoppedSlot) {
-  EXPECT_TRUE((fails_with<pool_scenario<true, true>>(verdict::broken_claim, {"seize", operation::fence})));
+  EXPECT_TRUE((fails_with<pool_scenario<true, true>>(verdict::broken_claim, {"freeze", operation::fence})));
 }
 
 TEST(PoolQueueMutant, ARelaxedTailRacesWithTheThief) {

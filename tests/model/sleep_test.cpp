@@ -1,15 +1,12 @@
 // An owner pushes tasks and then falls silent. Each other worker searches and sleeps as in search.cpp, takes one task
 // and is then busy for ever. There is a task for each, so a lost wake-up leaves a worker parked: a deadlock.
+#include <array>
+
 #include "expect.hpp"
-#include "scheduler/sleep_registry.hpp"
-#include "seat.hpp"
+#include "tasks.hpp"
 
 namespace model {
 namespace {
-
-struct job {
-  bool is_within(const job* bound) const noexcept { return bound == nullptr || bound == this; }
-};
 
 template <bool HasHeavyFence>
 class sleep_scenario : public scenario {
@@ -17,103 +14,49 @@ class sleep_scenario : public scenario {
   void verify() override { require(taken_.load() == pushed_, "each task is taken"); }
 
  protected:
-  using registry = spdag::detail::sleep_registry<job>;
-
-  /// As in worker::promote_all and worker::enter_context.
-  void enter(const job& next) {
-    if (seat_.deque.is_raised()) serve();
-    if (seat_.deque.newest() != nullptr) {
-      const auto guard = seat_.lock_own();
-      seat_.promote_own(false);
-    }
-    auto guard = seat_.lock_own();
-    context_ = &next;
-    guard.unlock();
-    if (sleepers_.anyone_sleeps()) seat_.control.raise(spdag::detail::sleeper_asks);
+  void enter_second_job() {
+    if (owner_.deque.is_raised()) owner_.serve();
+    owner_.queue.promote_all(promoter());
+    owner_.queue.enter(&second_scope_, owner_.idle);
   }
 
   void push() {
     if (choose(2) == 0) pause();
-    job_of_[pushed_] = context_;
-    tasks_[pushed_].payload = pushed_;
-    seat_.deque.push(tasks_[pushed_++]);
-    if (seat_.deque.is_raised()) serve();
+    owner_.push(tasks_[pushed_++]);
   }
 
   /// Searches until it has taken a task, or is called away. Returns how many tasks have been taken by then.
   unsigned work(unsigned index, const job* bound) {
     if (choose(2) == 0) pause();
-    if (bound == nullptr) sleepers_.begin_search();
+    if (bound == nullptr) owner_.idle.begin_search();
+    const auto last_look = [&] {
+      attention::alert_owners(HasHeavyFence, [this](auto alert) { alert(owner_.queue.limit); });
+      return owner_.queue.has_work(bound);
+    };
     bool found = false;
     while (!found && !is_called_.load()) {
-      found = choose(2) == 0 && steal(bound);
-      if (found || sees_work(bound)) continue;
-      sleepers_.sleep(
-          beds_[index], bound, [this] { alert_owner(); }, [&] { return sees_work(bound); },
-          [this] { return is_called_.load(); });
+      found = choose(2) == 0 && owner_.steal(bound) != nullptr;
+      if (found || owner_.queue.has_work(bound)) continue;
+      owner_.idle.sleep(sleepers_[index], bound, choose(2) == 0, last_look, [this] { return is_called_.load(); });
     }
-    if (bound == nullptr) sleepers_.end_search();
+    if (bound == nullptr) owner_.idle.end_search();
     return found ? taken_.fetch_add(1) + 1 : taken_.load();
   }
 
   /// Wakes a worker for a fiber of its own.
   void call(unsigned index) {
     is_called_.store(true);
-    beds_[index].bed.unpark();
+    sleepers_[index].unpark();
   }
 
-  const job first_job_{};
+  owner owner_{HasHeavyFence};
+  const job& first_job_ = owner_.first_job;
   const job second_job_{};
 
  private:
-  /// As worker::serve.
-  void serve() {
-    auto guard = seat_.lock_own();
-    const unsigned reasons = seat_.control.lower();
-    const bool awaited = (reasons & spdag::detail::sleeper_asks) != 0 && sleepers_.is_awaited(*context_);
-    const std::size_t before = seat_.public_size();
-    if (awaited || (reasons & spdag::detail::thief_asks) != 0) seat_.promote_own(true);
-    const bool promoted = seat_.public_size() != before;
-    guard.unlock();
-    if ((reasons & spdag::detail::sleeper_asks) != 0) reach(awaited ? "announced" : "dropped a request");
-    if (awaited && (promoted || before != 0)) sleepers_.announce(*context_);
-    if (awaited && !promoted) seat_.control.raise(spdag::detail::sleeper_asks);
-  }
-
-  void alert_owner() {
-    seat_.control.raise(spdag::detail::sleeper_asks);
-    if (HasHeavyFence) spdag::detail::heavy_fence();
-  }
-
-  auto within(const job* bound) const {
-    return [this, bound](const entry* task) { return job_of_[task->payload]->is_within(bound); };
-  }
-
-  bool has_private_work(const job* bound) const { return seat_.control.has_entries() && context_->is_within(bound); }
-
-  bool sees_work(const job* bound) {
-    const std::lock_guard guard(seat_.lock);
-    return seat_.offers(within(bound)) || has_private_work(bound);
-  }
-
-  bool steal(const job* bound) {
-    std::unique_lock guard(seat_.lock);
-    if (seat_.take(within(bound)) != nullptr) return true;
-    if (!has_private_work(bound)) return false;
-    seat_.control.raise(spdag::detail::thief_asks);
-    guard.unlock();
-    guard.lock();
-    if (!seat_.control.is_pending(spdag::detail::thief_asks) || !has_private_work(bound)) return false;
-    if (seat_.seize()) reach("seized");
-    return false;
-  }
-
-  seat seat_{HasHeavyFence};
-  const job* context_ = &first_job_;
-  registry sleepers_;
-  std::array<registry::sleeper, max_threads> beds_;
+  scope second_scope_{second_job_};
+  std::array<spdag::detail::idle_set<job>::sleeper, max_threads> sleepers_;
   std::array<entry, 3> tasks_;
-  std::array<const job*, 3> job_of_{};
   unsigned pushed_ = 0;
   spdag::detail::atomic<unsigned> taken_{0};
   spdag::detail::atomic<bool> is_called_{false};
@@ -138,7 +81,7 @@ class two_jobs : public sleep_scenario<true> {
   void run_thread(unsigned index) override {
     if (index == 0) {
       push();
-      enter(second_job_);
+      enter_second_job();
       push();
     } else if (index <= 2) {
       work(index, index == 1 ? &first_job_ : &second_job_);
@@ -179,11 +122,11 @@ TEST(Sleep, AChangeOfJobRenewsTheRequest) {
 TEST(Sleep, ASleeperOfAnotherJobTakesNoWakeUp) { EXPECT_TRUE(holds<bystander>(10'000, {"parked", "announced"})); }
 
 TEST(SleepMutant, SleepingWithNoFenceLosesAWakeUp) {
-  EXPECT_TRUE((fails_with<one_job<true, false>>(verdict::deadlock, {"alert_owner", operation::fence})));
+  EXPECT_TRUE((fails_with<one_job<true, false>>(verdict::deadlock, {"alert_owners", operation::fence})));
 }
 
 TEST(SleepMutant, AConfinedSleeperNeedsTheFenceToo) {
-  EXPECT_TRUE(fails_with<two_jobs>(verdict::deadlock, {"alert_owner", operation::fence}));
+  EXPECT_TRUE(fails_with<two_jobs>(verdict::deadlock, {"alert_owners", operation::fence}));
 }
 
 }  // namespace

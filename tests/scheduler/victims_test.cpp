@@ -13,12 +13,12 @@ namespace {
 using spdag::detail::topology;
 using spdag::detail::victim_table;
 
-/// The share of the 32-bit range that picks each seat, from an even sweep.
-std::vector<double> pick_shares(const topology& machine, const std::vector<int>& cpu_of_seat, std::size_t self) {
+/// The share of the 32-bit range that picks each slot, from an even sweep.
+std::vector<double> pick_shares(const topology& machine, const std::vector<int>& cpu_of_slot, std::size_t self) {
   constexpr std::uint32_t samples = 1U << 18;
   victim_table table;
-  table.rebuild(machine, cpu_of_seat, self);
-  std::vector<double> shares(cpu_of_seat.size());
+  table.rebuild(machine, cpu_of_slot, self);
+  std::vector<double> shares(cpu_of_slot.size());
   for (std::uint32_t i = 0; i < samples; ++i) shares.at(table.pick(i << 14)) += 1.0 / samples;
   return shares;
 }
@@ -26,22 +26,22 @@ std::vector<double> pick_shares(const topology& machine, const std::vector<int>&
 void expect_in_proportion(const std::vector<double>& shares, const std::vector<double>& weights) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   ASSERT_EQ(shares.size(), weights.size());
-  for (std::size_t seat = 0; seat < shares.size(); ++seat) {
-    EXPECT_NEAR(shares[seat], weights[seat] / total, 1e-5) << "seat " << seat;
+  for (std::size_t slot = 0; slot < shares.size(); ++slot) {
+    EXPECT_NEAR(shares[slot], weights[slot] / total, 1e-5) << "slot " << slot;
   }
 }
 
 TEST(Victims, RemembersTheSizeOfTheLastRebuild) {
   victim_table table;
-  EXPECT_EQ(table.seats(), 0U);
-  for (const std::size_t seats : {5U, 1U, 2U}) {
-    table.rebuild({}, std::vector<int>(seats, -1), 0);
-    EXPECT_EQ(table.seats(), seats);
+  EXPECT_EQ(table.slots(), 0U);
+  for (const std::size_t slots : {5U, 1U, 2U}) {
+    table.rebuild({}, std::vector<int>(slots, -1), 0);
+    EXPECT_EQ(table.slots(), slots);
   }
   EXPECT_EQ(table.pick(UINT32_MAX), 1U);
 }
 
-TEST(Victims, TheEndsOfTheRangePickTheFirstAndLastOtherSeat) {
+TEST(Victims, TheEndsOfTheRangePickTheFirstAndLastOtherSlot) {
   victim_table table;
   for (std::size_t self = 0; self < 3; ++self) {
     table.rebuild({}, {0, 1, 2}, self);
@@ -65,11 +65,11 @@ TEST(Victims, MayShareACpuOrBeOnAnUnknownOne) {
   expect_in_proportion(pick_shares(machine, {0, 0, -1, 4}, 2), {1, 1, 0, 1});
 }
 
-TEST(Victims, EveryOtherSeatOfTheLargestSchedulerCanBePicked) {
+TEST(Victims, EveryOtherSlotOfTheLargestSchedulerCanBePicked) {
   std::vector<int> cpus(4096);
   std::iota(cpus.begin(), cpus.end(), 0);
   const std::vector<double> shares = pick_shares(synthetic_machine("pack:4 core:16 pu:2"), cpus, 77);
-  for (std::size_t seat = 0; seat < shares.size(); ++seat) EXPECT_EQ(shares[seat] > 0, seat != 77) << seat;
+  for (std::size_t slot = 0; slot < shares.size(); ++slot) EXPECT_EQ(shares[slot] > 0, slot != 77) << slot;
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ struct coro_host {
 
   /// Returns the host, for the request's details.
   SPDAG_INLINE static coro_host& ask(request what, coro_frame& asker) noexcept {
-    coro_state& state = this_worker().coroutines;
+    coro_state& state = this_worker().locals.coroutines;
     state.pending = what;
     state.host->subject = &asker;
     return *state.host;

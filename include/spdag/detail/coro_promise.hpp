@@ -19,7 +19,7 @@ namespace detail {
 struct task_access {
   template <class F, class... Args>
   SPDAG_INLINE static auto& make(F&& f, Args&&... args) {
-    coro_state& state = this_worker().coroutines;
+    coro_state& state = this_worker().locals.coroutines;
     state.frames.reserve();
     state.newest = coro_state::expected();
     try {
@@ -32,7 +32,7 @@ struct task_access {
 
   /// A plain function may make a task and then throw.
   SPDAG_COLD static void discard_newest() noexcept {
-    coro_state& state = this_worker().coroutines;
+    coro_state& state = this_worker().locals.coroutines;
     void* frame = std::exchange(state.newest, nullptr);
     if (state.frames.holds(frame)) std::coroutine_handle<>::from_address(frame).destroy();
     state.frames.give_back();
@@ -92,7 +92,7 @@ struct child_awaiter : interruptible {
       if (SPDAG_UNLIKELY(worker.is_raised())) attend_after_push();
     }
     made->resume();
-    return SPDAG_UNLIKELY(this_worker().coroutines.pending != coro_host::request::none);
+    return SPDAG_UNLIKELY(this_worker().locals.coroutines.pending != coro_host::request::none);
   }
 
   /// Null if that threw, which counts as the child's failure. It cannot come sooner than the suspension: GCC makes all
@@ -187,11 +187,11 @@ class coro_promise : public promise_result<T> {
   coro_promise() noexcept : promise_result<T>(its_type) {}
 
   SPDAG_INLINE static void* operator new(std::size_t size) {
-    coro_state& state = this_worker().coroutines;
+    coro_state& state = this_worker().locals.coroutines;
     if (SPDAG_UNLIKELY(state.newest != coro_state::expected())) coro_host::throw_stray_task();
     return state.newest = state.frames.push(size);
   }
-  SPDAG_INLINE static void operator delete(void* frame) noexcept { this_worker().coroutines.frames.pop(frame); }
+  SPDAG_INLINE static void operator delete(void* frame) noexcept { this_worker().locals.coroutines.frames.pop(frame); }
 
   SPDAG_INLINE void resume() { handle::from_promise(*this).resume(); }
 

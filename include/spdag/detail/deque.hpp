@@ -2,7 +2,7 @@
 //
 // Invariant: the owner stores `top`, then loads `limit`, and if that is raised it does nothing more to the deque until
 // it has taken the deque's lock. So a thief that raises the limit and then issues a heavy fence reads `top` as it was
-// just before or just after one operation. The thief's side is src/scheduler/deque_control.hpp.
+// just before or just after one operation. The thief's side is src/scheduler/work_queue.hpp.
 #pragma once
 
 #include <cstdint>
@@ -47,7 +47,7 @@ struct private_deque {
   }
 
   SPDAG_INLINE void set_top(Entry* entry) noexcept {
-    top.store(entry, std::memory_order_release);  // Pairs with the load in deque_control::seize.
+    top.store(entry, std::memory_order_release);  // Pairs with the load in work_queue::seize.
     light_fence();                                // Separates that store from the next load of the limit.
   }
 

@@ -21,8 +21,8 @@ class scheduler;
 
 namespace detail {
 
+class dag_point;
 class submitted_job;
-struct recorded_future;
 
 /// A counted reference to a future_core.
 template <class State>
@@ -117,7 +117,7 @@ class SPDAG_API future_core {
   std::exception_ptr error_;
   std::unique_ptr<submitted_job> prepared_job_;
   ptr next_to_cancel_;
-  std::unique_ptr<recorded_future> recorded_;  // If it was made under a recording.
+  std::unique_ptr<dag_point> observed_;  // If it was made by a task that a tool is observing.
 
   std::mutex lock_;  // For all below. It is never held over user code.
   bool published_ = false;

@@ -27,13 +27,13 @@ class helping_queue {
   using word = std::uint64_t;
 
  public:
-  static constexpr unsigned seat_bits = 16;
+  static constexpr unsigned slot_bits = 16;
 
   /// One handle's state. A request's state is a cell's index, doubled, plus one while it is pending.
-  struct alignas(128) seat : segments::user {
+  struct alignas(128) slot : segments::user {
     cursor tail, head;
     std::size_t enqueue_peer = 0, dequeue_peer = 0;
-    word helped_request = 0;  ///< The state of a request of enqueue_peer's that this seat failed to help.
+    word helped_request = 0;  ///< The state of a request of enqueue_peer's that this slot failed to help.
     bool saw_empty = false;
 
     alignas(64) atomic<word> enqueue_state{0};
@@ -45,8 +45,8 @@ class helping_queue {
   };
 
   /// `patience` is how many more cells an operation tries before it asks for help. Throws std::bad_alloc.
-  helping_queue(std::size_t seat_count, unsigned patience)
-      : seats_(new seat[seat_count]), seat_count_(seat_count), patience_(patience) {}
+  helping_queue(std::size_t slot_count, unsigned patience)
+      : slots_(new slot[slot_count]), slot_count_(slot_count), patience_(patience) {}
   helping_queue(const helping_queue&) = delete;
   helping_queue& operator=(const helping_queue&) = delete;
 
@@ -54,21 +54,21 @@ class helping_queue {
     cells_.for_each_cell([](cell& each) {
       if (each.value.load() > refused && each.dequeuer.load() == nullptr) take(each);
     });
-    for (std::size_t i = 0; i < seat_count_; ++i) segments::retire(seats_[i]);
+    for (std::size_t i = 0; i < slot_count_; ++i) segments::retire(slots_[i]);
   }
 
   /// Null if all are taken.
-  seat* take_seat() noexcept {
-    for (std::size_t i = 0; i < seat_count_; ++i) {
-      if (!seats_[i].is_taken.load() && !seats_[i].is_taken.exchange(true)) return &seats_[i];
+  slot* take_slot() noexcept {
+    for (std::size_t i = 0; i < slot_count_; ++i) {
+      if (!slots_[i].is_taken.load() && !slots_[i].is_taken.exchange(true)) return &slots_[i];
     }
     return nullptr;
   }
 
-  std::size_t seat_count() const noexcept { return seat_count_; }
+  std::size_t slot_count() const noexcept { return slot_count_; }
 
   /// Throws std::bad_alloc, and has then added nothing.
-  SPDAG_INLINE void push(seat& self, T&& value) {
+  SPDAG_INLINE void push(slot& self, T&& value) {
     cells_.enter(self, self.tail);
     const word index = tail_.fetch_add(1);
     cell& own = segments::find(self, self.tail, index);
@@ -77,7 +77,7 @@ class helping_queue {
   }
 
   /// Throws std::bad_alloc, and has then removed nothing.
-  SPDAG_INLINE std::optional<T> try_pop(seat& self) {
+  SPDAG_INLINE std::optional<T> try_pop(slot& self) {
     if (self.saw_empty) {
       const word head = head_.load();
       if (head >= tail_.load()) return std::nullopt;
@@ -87,7 +87,7 @@ class helping_queue {
     cell* found = claim_cell(self);
     self.saw_empty = found == nullptr;
     const scope_guard leave([&] {
-      seat& peer = seats_[self.dequeue_peer];
+      slot& peer = slots_[self.dequeue_peer];
       if (found != nullptr) self.dequeue_peer = after(self.dequeue_peer);
       if (SPDAG_UNLIKELY(found != nullptr && is_pending(peer.dequeue_state.load()))) help_dequeue(self, peer);
       segments::leave(self);
@@ -110,7 +110,7 @@ class helping_queue {
 
     atomic<word> value{blank};
     atomic<word> enqueue{unreserved};
-    atomic<const void*> dequeuer{nullptr};  ///< The seat whose request has the value, or the cell for a fast dequeue.
+    atomic<const void*> dequeuer{nullptr};  ///< The slot whose request has the value, or the cell for a fast dequeue.
     alignas(T) unsigned char storage[sizeof(T)];  ///< Written only by the enqueuer that was given this cell.
   };
 
@@ -120,10 +120,10 @@ class helping_queue {
   static constexpr word index_of(word state) noexcept { return state / 2; }
 
   /// Two names are equal only for requests 2^47 cells apart.
-  static constexpr word name_of(std::size_t seat_index, word state) noexcept { return state << seat_bits | seat_index; }
+  static constexpr word name_of(std::size_t slot_index, word state) noexcept { return state << slot_bits | slot_index; }
 
-  std::size_t after(std::size_t seat_index) const noexcept {
-    return seat_index + 1 == seat_count_ ? 0 : seat_index + 1;
+  std::size_t after(std::size_t slot_index) const noexcept {
+    return slot_index + 1 == slot_count_ ? 0 : slot_index + 1;
   }
 
   template <class Word>
@@ -154,7 +154,7 @@ class helping_queue {
     return replace(own.value, blank, in_cell);
   }
 
-  SPDAG_COLD void push_again(seat& self, cell& first, word index) {
+  SPDAG_COLD void push_again(slot& self, cell& first, word index) {
     cell* lost = &first;
     for (unsigned tries = 0; tries < patience_; ++tries) {
       cell& next = segments::find(self, self.tail, index = tail_.fetch_add(1));
@@ -169,10 +169,10 @@ class helping_queue {
     }
   }
 
-  void push_with_help(seat& self, word value, word id) noexcept {
+  void push_with_help(slot& self, word value, word id) noexcept {
     self.enqueue_value.store(value);
     self.enqueue_state.store(pending_at(id));
-    const word name = name_of(static_cast<std::size_t>(&self - seats_.get()), pending_at(id));
+    const word name = name_of(static_cast<std::size_t>(&self - slots_.get()), pending_at(id));
     for (cursor ahead = self.tail; is_pending(self.enqueue_state.load());) {
       const word index = tail_.fetch_add(1);
       if (replace(segments::find(self, ahead, index).enqueue, unreserved, name))
@@ -184,11 +184,11 @@ class helping_queue {
   }
 
   /// Offers a refused cell to one peer's request, and stays with that peer until it has been served.
-  void offer(seat& self, cell& spare, word index) noexcept {
-    word state = seats_[self.enqueue_peer].enqueue_state.load();
+  void offer(slot& self, cell& spare, word index) noexcept {
+    word state = slots_[self.enqueue_peer].enqueue_state.load();
     if (self.helped_request != 0 && self.helped_request != state) {
       self.enqueue_peer = after(self.enqueue_peer);
-      state = seats_[self.enqueue_peer].enqueue_state.load();
+      state = slots_[self.enqueue_peer].enqueue_state.load();
     }
     const bool has_failed = is_pending(state) && index_of(state) <= index &&
                             !replace(spare.enqueue, unreserved, name_of(self.enqueue_peer, state));
@@ -197,18 +197,18 @@ class helping_queue {
     replace(spare.enqueue, unreserved, closed);
   }
 
-  SPDAG_INLINE content settle(seat& self, cell& spot, word index) noexcept {
+  SPDAG_INLINE content settle(slot& self, cell& spot, word index) noexcept {
     return SPDAG_LIKELY(spot.value.load() > refused) ? content::value : help_enqueue(self, spot, index);
   }
 
-  __attribute__((noinline)) content help_enqueue(seat& self, cell& spot, word index) noexcept {
+  __attribute__((noinline)) content help_enqueue(slot& self, cell& spot, word index) noexcept {
     if (word seen = blank; !spot.value.compare_exchange_strong(seen, refused) && seen != refused) return content::value;
     if (spot.enqueue.load() == unreserved) offer(self, spot, index);
     if (const word name = spot.enqueue.load(); name != closed) {
-      const std::size_t seat_index = name % (word{1} << seat_bits);
-      seat& asker = seats_[seat_index];
+      const std::size_t slot_index = name % (word{1} << slot_bits);
+      slot& asker = slots_[slot_index];
       word state = asker.enqueue_state.load();
-      if (name_of(seat_index, state) == name && asker.enqueue_state.compare_exchange_strong(state, settled_at(index)))
+      if (name_of(slot_index, state) == name && asker.enqueue_state.compare_exchange_strong(state, settled_at(index)))
         state = settled_at(index);
       if (state == settled_at(index)) {
         advance(tail_, index + 1);
@@ -221,7 +221,7 @@ class helping_queue {
   }
 
   /// Null if the queue is empty.
-  SPDAG_INLINE cell* claim_cell(seat& self) noexcept {
+  SPDAG_INLINE cell* claim_cell(slot& self) noexcept {
     for (unsigned tries = 0;; ++tries) {
       const word index = head_.fetch_add(1);
       cell& own = segments::find(self, self.head, index);
@@ -232,7 +232,7 @@ class helping_queue {
     }
   }
 
-  SPDAG_COLD cell* claim_with_help(seat& self, word id) noexcept {
+  SPDAG_COLD cell* claim_with_help(slot& self, word id) noexcept {
     self.dequeue_start.store(self.head.at);
     self.dequeue_id.store(id);
     self.dequeue_state.store(pending_at(id));
@@ -243,7 +243,7 @@ class helping_queue {
     return result.value.load() == refused ? nullptr : &result;
   }
 
-  SPDAG_COLD void help_dequeue(seat& self, seat& asker) noexcept {
+  SPDAG_COLD void help_dequeue(slot& self, slot& asker) noexcept {
     const word id = asker.dequeue_id.load();
     const cursor start{asker.dequeue_start.load(), id / SegmentLength};
     self.hazard.store(start.id);
@@ -255,7 +255,7 @@ class helping_queue {
 
   /// Helpers each look for a candidate, which has an unclaimed value or shows the queue empty. The request's state
   /// announces one at a time, in rising order, and all of them try to claim that one.
-  void serve_dequeue(seat& self, seat& asker, word id, cursor announced_at) noexcept {
+  void serve_dequeue(slot& self, slot& asker, word id, cursor announced_at) noexcept {
     word prior = id, visited = id, candidate = 0;
     for (word state = asker.dequeue_state.load();;) {
       for (cursor ahead = announced_at; candidate == 0 && state == pending_at(prior);
@@ -283,11 +283,11 @@ class helping_queue {
 
   SPDAG_COLD void clean() noexcept {
     const word lowest = std::min(head_.load(), tail_.load());
-    // With many seats to scan, wait until there is more to gain.
-    if (lowest / SegmentLength <= cells_.floor() + seat_count_ / 64) return;
+    // With many slots to scan, wait until there is more to gain.
+    if (lowest / SegmentLength <= cells_.floor() + slot_count_ / 64) return;
     cells_.clean(lowest, [this] {
       word oldest = segments::no_hazard;
-      for (std::size_t i = 0; i < seat_count_; ++i) oldest = std::min(oldest, seats_[i].hazard.load());
+      for (std::size_t i = 0; i < slot_count_; ++i) oldest = std::min(oldest, slots_[i].hazard.load());
       return oldest;
     });
   }
@@ -295,8 +295,8 @@ class helping_queue {
   alignas(128) atomic<word> tail_{0};
   alignas(128) atomic<word> head_{0};
   alignas(128) segments cells_;
-  std::unique_ptr<seat[]> seats_;
-  std::size_t seat_count_;
+  std::unique_ptr<slot[]> slots_;
+  std::size_t slot_count_;
   unsigned patience_;
 };
 

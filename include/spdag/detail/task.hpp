@@ -10,7 +10,7 @@ inline namespace v1 {
 namespace detail {
 
 struct task;
-struct stake;
+struct task_scope;
 
 enum class task_kind : unsigned char {
   branch,  ///< Lives in the frame that will join it.
@@ -31,15 +31,15 @@ struct task {
 
   const task_type* type;
   task* below;  ///< The next older entry of the private deque, or of a bundle.
-  task* older;  ///< The links of the public list. `newer` is null once the task has been taken from it.
+  task* older;  ///< The links of the public list.
   task* newer;
-  stake* home;  ///< Where it was forked.
+  task_scope* home;  ///< Where it was forked, while it is on the public list, and null once it has been taken from it.
 };
 
 /// Loose tasks are promoted in bundles, and the newest of each carries the vertex that keeps their finish open.
 struct loose_task : task {
   using task::task;
-  place ticket;
+  place vertex;
 };
 
 struct branch_task : task {

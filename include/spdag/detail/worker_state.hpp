@@ -10,6 +10,7 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
+class strand_host;
 struct coro_host;
 struct finish_scope;
 
@@ -71,6 +72,20 @@ struct coro_state {
   request pending = request::none;
 };
 
+/// How many bytes of new async tasks a fiber may allocate before it lets them run.
+struct async_budget {
+  std::size_t least = std::size_t{32} << 10;
+  std::size_t cap = least;
+  std::size_t used = 0;
+};
+
+/// What the constructs keep for each fiber. The scheduler saves and restores it as one value, and never looks inside.
+struct front_end_locals {
+  coro_state coroutines;
+  strand_host* strands = nullptr;  ///< The innermost host of work_first strands.
+  async_budget asyncs;
+};
+
 /// As first made, this is the state of every thread outside a scheduler: each check on it leads out of line.
 struct alignas(cache_line) worker_state : private_deque<task> {
   /// Whether the limit is raised or the stack is low: the one comparison on the way into a construct.
@@ -87,7 +102,7 @@ struct alignas(cache_line) worker_state : private_deque<task> {
   finish_scope* finish = nullptr;  ///< The scope that a loose task pushed now would belong to.
   bool takes_asyncs = false;       ///< Whether that scope is a user's finish.
   block_cache blocks;
-  coro_state coroutines;
+  front_end_locals locals;
 };
 
 }  // namespace detail

@@ -25,6 +25,8 @@ struct thread_env {
   unsigned index = 0;
 };
 
+struct place {};
+
 }  // namespace detail
 }  // namespace v1
 }  // namespace spdag

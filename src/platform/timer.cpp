@@ -1,4 +1,4 @@
-#include "platform/alarm.hpp"
+#include "platform/timer.hpp"
 
 #include <boost/intrusive/set.hpp>
 #include <thread>
@@ -10,38 +10,38 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-class alarm_clock {
+class timer_queue {
  public:
   /// The child of a fork() has no clock thread, and gets a new clock.
-  static alarm_clock& instance() {
-    static alarm_clock* current = nullptr;
+  static timer_queue& instance() {
+    static timer_queue* current = nullptr;
     const auto guard = lock_process();
-    if (current == nullptr || current->generation_ != fork_generation) current = new alarm_clock(current);
+    if (current == nullptr || current->generation_ != fork_generation) current = new timer_queue(current);
     return *current;
   }
 
-  void add(alarm& added, time_point time) {
+  void add(timer& added, time_point time) {
     const std::lock_guard guard(lock_);
     if (added.is_linked()) return;
     if (!running_) std::thread([this] { run(); }).detach();
     running_ = true;
     added.time_ = time;
     const auto position = pending_.insert(added);
-    if (position == pending_.begin()) bed_.unpark();
+    if (position == pending_.begin()) parker_.unpark();
   }
 
-  void remove(alarm& removed) noexcept {
+  void remove(timer& removed) noexcept {
     const std::lock_guard guard(lock_);
     if (!removed.is_linked()) return;
     pending_.erase(pending_.iterator_to(removed));
-    if (pending_.empty()) bed_.unpark();
+    if (pending_.empty()) parker_.unpark();
   }
 
  private:
   // The thread stays this long with nothing to do, so that a run of short waits does not start one each.
   static constexpr std::chrono::milliseconds linger{20};
 
-  explicit alarm_clock(const alarm_clock* inherited) noexcept : inherited_(inherited) {}
+  explicit timer_queue(const timer_queue* inherited) noexcept : inherited_(inherited) {}
 
   void run() noexcept {
     std::unique_lock guard(lock_);
@@ -49,30 +49,30 @@ class alarm_clock {
       const time_point now = time_point::clock::now();
       if (!pending_.empty()) last_busy = now;
       while (!pending_.empty() && pending_.begin()->time_ <= now) {
-        alarm& due = *pending_.begin();
+        timer& due = *pending_.begin();
         pending_.erase(pending_.begin());
-        due.ring();
+        due.expire();
       }
       if (now >= last_busy + linger) break;
       const time_point next = pending_.empty() ? last_busy + linger : pending_.begin()->time_;
       guard.unlock();
-      bed_.park(next);
+      parker_.park(next);
       guard.lock();
     }
     running_ = false;
   }
 
-  [[maybe_unused]] const alarm_clock* inherited_;  // Kept in reach, so that it is no leak.
+  [[maybe_unused]] const timer_queue* inherited_;  // Kept in reach, so that it is no leak.
   const unsigned generation_ = fork_generation;
   std::mutex lock_;
-  boost::intrusive::multiset<alarm> pending_;
-  parker bed_;
+  boost::intrusive::multiset<timer> pending_;
+  parker parker_;
   bool running_ = false;
 };
 
-void alarm::set(time_point time) { alarm_clock::instance().add(*this, time); }
+void timer::set(time_point time) { timer_queue::instance().add(*this, time); }
 
-void alarm::clear() noexcept { alarm_clock::instance().remove(*this); }
+void timer::clear() noexcept { timer_queue::instance().remove(*this); }
 
 }  // namespace detail
 }  // namespace v1

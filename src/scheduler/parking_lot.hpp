@@ -13,26 +13,23 @@ inline namespace v1 {
 namespace detail {
 
 enum class wait_kind : unsigned char {
-  signal,  ///< For something that any task might have to do.
-  lock,    ///< For a spdag::mutex.
   join,    ///< For work that is under way. It needs no spare stack, and so never throws.
+  signal,  ///< For something that any task, even one that has not started, might have to do.
+  lock,    ///< For its turn at something that another has taken and will give back.
 };
 
 /// Waits for a wake on `key`, if `is_blocked()`. False if the deadline came first. Throws std::bad_alloc if the worker
-/// could not go on, and std::system_error if there is no thread to watch the deadline.
+/// could not go on, and std::system_error if it needed a thread that could not be started.
 bool wait_on(const void* key, wait_kind kind, function_ref<bool()> is_blocked, time_point deadline = time_point::max());
 
-void wake_all_on(const void* key) noexcept;
+enum class wake : bool {
+  /// The longest waiter of each ready list, and of the plain threads. One in all would not do: its thread may be
+  /// blocked, or be inside an isolate that is waiting here too.
+  one_for_each_thread,
+  everyone,
+};
 
-/// Wakes the longest waiter of each level, and of the plain threads. One would not do: its thread may be blocked, or be
-/// inside an isolate that is waiting here too.
-void wake_some_on(const void* key) noexcept;
-
-/// The number of spdag::mutexes that the calling task or thread holds.
-unsigned& locks_held() noexcept;
-
-/// Whether the holder of some spdag::mutex is waiting for a signal, which a task not yet started may have to give.
-bool lock_holder_awaits_signal() noexcept;
+void wake_on(const void* key, wake whom) noexcept;
 
 }  // namespace detail
 }  // namespace v1

@@ -2,23 +2,20 @@
 #include <spdag/fork_join.hpp>
 
 #include "profile/profile_data.hpp"
-#include "scheduler/core.hpp"
+#include "scheduler/front_end.hpp"
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 namespace {
 
-struct last_meeting final : meeting {
-  using meeting::meeting;
-  virtual ~last_meeting() = default;
-};
-
 /// Runs `body` as the first strand of `whole`, and returns where that ended.
 position run_first_strand(recording& whole, position start, action body) {
-  last_meeting end(whole, std::move(start));
+  meeting end(whole, std::move(start));
   {
-    const strand first(end, end.origin);
+    strand first(end, end.origin);
+    const scope_guard stop([&] { first.pause(); });
+    first.resume();
     body();
   }
   return end.longest(end.origin);
@@ -43,20 +40,18 @@ std::int64_t measure_overhead(strand_clock clock) {
 }
 
 std::shared_ptr<const profile_data> record_here(action body, strand_clock clock) {
-  worker& self = worker::here();
   strand* outer = strand::current();
-  const off_the_clock paused(outer);
-  self.promote_all();
+  const unobserved paused(outer);
+  promote_all();
   position start;
   start.label = observed_thread::current().label;
   const auto whole = std::make_shared<recording>(clock, measure_overhead(clock), start.label);
 
-  timeline events(&self.scheduler());
+  timeline events(running_scheduler());
   observed_thread::current().report(activity::running);
-  for (std::size_t i = 0; i < self.scheduler().seats.size(); ++i) {
-    const worker& seat = self.scheduler().seats[i];
-    if (const activity doing = seat.doing; doing != activity::away) events.assume(seat.track, doing);
-  }
+  for_each_activity([&](track_id track, activity doing) {
+    if (doing != activity::away) events.assume(track, doing);
+  });
   std::exception_ptr error;
   const position end = run_first_strand(*whole, start, [&] {
     try {
@@ -81,12 +76,9 @@ std::shared_ptr<const profile_data> record_here(action body, strand_clock clock)
       profile_data{std::move(dag), total, end.length, end.box, end.shares(), std::move(gathered)});
 }
 
-void change_label(label_id name) noexcept {
-  strand* timed = strand::current();
-  // Promotion gives a task the label of the moment, so nothing forked under the old one may stay private.
-  if (worker* self = worker::current(); self != nullptr) self->change_label(name);
-  if (timed != nullptr) timed->begin_stretch(name);
-  observed_thread::current().show(name);
+void relabel(label_id name) noexcept {
+  change_label(name);
+  if (strand* timed = strand::current()) timed->begin_stretch(name);
 }
 
 }  // namespace
@@ -98,18 +90,18 @@ profile run_recorded(action body, strand_clock clock) {
 }  // namespace detail
 
 label::label(std::string_view name) noexcept {
-  detail::timeline::start_from_environment();
-  if (SPDAG_LIKELY(!detail::timeline::any())) return;
-  const detail::off_the_clock paused(detail::strand::current());
+  detail::start_observers_from_environment();
+  if (SPDAG_LIKELY(!detail::observed_thread::is_traced())) return;
+  const detail::unobserved paused(detail::strand::current());
   outer_ = detail::observed_thread::current().label;
   is_active_ = true;
-  detail::change_label(detail::intern_label(name));
+  detail::relabel(detail::intern_label(name));
 }
 
 label::~label() {
   if (SPDAG_LIKELY(!is_active_)) return;
-  const detail::off_the_clock paused(detail::strand::current());
-  detail::change_label(outer_);
+  const detail::unobserved paused(detail::strand::current());
+  detail::relabel(outer_);
 }
 
 }  // namespace v1

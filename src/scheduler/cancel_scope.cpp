@@ -1,0 +1,50 @@
+#include "scheduler/worker_table.hpp"
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+namespace {
+
+std::atomic<std::uint64_t> changes{1};
+
+}  // namespace
+
+bool cancel_scope::is_cancelled(const cancel_scope* innermost, purpose why) noexcept {
+  const std::uint64_t now = 2 * changes;
+  const cancel_scope *last = innermost, *outermost_cause = nullptr;
+  bool cancelled_at_last = false;
+  for (; last != nullptr; last = last->parent_) {
+    // A caller that skips has seen a flag, perhaps before the count moved, so it cannot trust an earlier no.
+    if (const std::uint64_t known = last->answers_[why]; known >= now && (why != skip || known % 2 == 1)) {
+      sanitizer::acquire(&last->answers_);
+      cancelled_at_last = known % 2 == 1;
+      break;
+    }
+    if (!last->flag_ || (last->kind_ == kind::shields && why == poll)) continue;
+    if (last->kind_ == kind::shields) break;
+    sanitizer::acquire(const_cast<std::atomic<bool>*>(&last->flag_));
+    outermost_cause = last;
+    if (why != peek) last->had_effect_ = true;
+  }
+  const bool found = cancelled_at_last || outermost_cause != nullptr;
+  bool answer = found;
+  for (const cancel_scope* each = innermost; each != last; each = each->parent_) {
+    if (answer) sanitizer::release(&each->answers_);
+    // Answers only grow, so that a slower thread's no cannot replace a yes.
+    const std::uint64_t fresh = answer ? now + 1 : now;
+    std::uint64_t known = each->answers_[why];
+    while (known < fresh && !each->answers_[why].compare_exchange_weak(known, fresh)) {
+    }
+    if (each == outermost_cause) answer = cancelled_at_last;
+  }
+  return found;
+}
+
+void cancel_scope::announce_change() noexcept {
+  ++changes;
+  worker_table::raise_all_in_process();
+}
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

@@ -1,0 +1,132 @@
+#include <cstdio>
+
+#include "scheduler/scheduler_state.hpp"
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+namespace {
+
+constexpr wait_backlog::line line_of_runs = 0;
+
+void call_hook(const std::function<void(unsigned)>& hook, unsigned index, const char* name) noexcept {
+  // There is no caller to throw to.
+  try {
+    if (hook) hook(index);
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "spdag: %s threw on thread %u: %s\n", name, index, error.what()));
+  } catch (...) {
+    static_cast<void>(std::fprintf(stderr, "spdag: %s threw on thread %u\n", name, index));
+  }
+}
+
+}  // namespace
+
+thread_pool::thread_pool(scheduler_state& its_scheduler)
+    : scheduler_(its_scheduler), workers_(its_scheduler.settings.workers) {
+  if (scheduler_.settings.pin) pinned_cpus_ = scheduler_.machine.spread(allowed_cpus());
+}
+
+std::exception_ptr thread_pool::staff() noexcept {
+  const std::size_t wanted = on_duty();
+  if (awake_ >= wanted) return nullptr;
+  const std::lock_guard guard(lock_);
+  try {
+    for (; awake_ < wanted; ++awake_)
+      awake_ < threads_.size() ? threads_[awake_]->self->sleeper.unpark() : start_thread();
+  } catch (...) {
+    if (threads_.size() <= stand_ins_) return std::current_exception();
+  }
+  return nullptr;
+}
+
+void thread_pool::start_thread() {
+  const std::size_t index = threads_.size();
+  own_thread& own = *threads_.emplace_back(std::make_unique<own_thread>());
+  const bool is_resident = index + 1 < workers_;
+  scope_guard undo([&] {
+    if (own.self != nullptr) own.self->thread_index = worker::visiting;
+    if (own.self != nullptr && !is_resident) scheduler_.workers.vacate(*own.self);
+    threads_.pop_back();
+  });
+  own.self = is_resident ? scheduler_.workers.residents()[index + 1] : &scheduler_.workers.occupy();
+  own.self->stacks.reserve();  // With one stack of its own, a spare thread can always start a job.
+  own.self->thread_index = static_cast<unsigned>(index);
+  own.thread = std::thread([this, &own] { run_thread(own); });
+  undo.dismiss();
+  ++started_;
+}
+
+void thread_pool::run_thread(own_thread& own) noexcept {
+  const unsigned index = own.self->thread_index;
+  set_engaged(true);
+  // The first CPU is left for the caller.
+  if (!pinned_cpus_.empty()) pin_thread(pinned_cpus_[(index + 1) % pinned_cpus_.size()]);
+  own.self->stealing.note_cpu();
+  call_hook(scheduler_.settings.on_thread_start, index, "on_thread_start");
+  {
+    const thread_binding binding(*own.self, nullptr);
+    own.stop.wait();
+  }
+  call_hook(scheduler_.settings.on_thread_stop, index, "on_thread_stop");
+}
+
+void thread_pool::stop() noexcept {
+  assert(jobs_ == 0 && stand_ins_ == 0);
+  for (const auto& own : threads_) own->stop.set();
+  for (const auto& own : threads_) own->thread.join();
+}
+
+void thread_pool::remove_job() noexcept {
+  void* key = &jobs_;  // The pool may be gone once the count is zero.
+  sanitizer::release(key);
+  if (--jobs_ == 0) wake_on(key, wake::everyone);
+}
+
+void thread_pool::await_jobs() noexcept {
+  while (has_jobs()) wait_on(&jobs_, wait_kind::join, [this] { return has_jobs(); });
+  sanitizer::acquire(&jobs_);
+}
+
+void thread_pool::add_stand_in(const job& lender) noexcept {
+  scheduler_.backlog.enter(lender, line_of_runs);
+  ++stand_ins_;
+}
+
+void thread_pool::dismiss_stand_in(const job& lender) noexcept {
+  assert(stand_ins_ > 0);
+  --stand_ins_;
+  scheduler_.backlog.leave(lender, line_of_runs);
+}
+
+void thread_pool::rest(worker& self, bool may_hide) noexcept {
+  if (const std::lock_guard guard(lock_); self.thread_index < awake_) awake_ = self.thread_index;
+  if (is_on_duty(self)) return;
+  if (may_hide) worker_table::set_hidden(self, true);
+  self.report(activity::away);
+  self.sleeper.park();
+  self.report(activity::searching);
+  if (may_hide) worker_table::set_hidden(self, false);
+}
+
+worker* thread_pool::find_worker(const job& asking, unsigned number) noexcept {
+  if (number == 0 && asking.entry->caller != nullptr) return asking.entry->caller;
+  // A submitted job has no caller, and the last thread takes that one's number.
+  const std::size_t index = (number + workers_ - 1) % workers_;
+  const std::lock_guard guard(lock_);
+  return number < workers_ && index < threads_.size() ? threads_[index]->self : nullptr;
+}
+
+std::exception_ptr call_stand_ins(const job& waiting) noexcept {
+  std::exception_ptr error;
+  for (const job* each = waiting.borrower; each != nullptr; each = each->parent->borrower) {
+    thread_pool& lender = each->parent->runs_on.threads;
+    if (!each->has_stand_in.exchange(true)) lender.add_stand_in(*each->parent);
+    if (std::exception_ptr failed = lender.staff()) error = std::move(failed);
+  }
+  return error;
+}
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

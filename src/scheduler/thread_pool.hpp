@@ -1,0 +1,78 @@
+// A scheduler's own threads, and how many of them are *on duty*.
+//
+// A caller counts as a worker, so `workers - 1` threads are on duty while there is no submitted job. While there is
+// one, `workers` are, and also a *stand-in* for each thread that waits inside a nested run, where it can start no job.
+//
+// Invariant: the threads on duty are those with the lowest indices, and the first `awake_` threads are not resting.
+// Whoever raises the number on duty then calls staff(). A thread lowers `awake_` and then checks its duty before it
+// rests, so one of the two sees the other.
+#pragma once
+
+#include <thread>
+
+#include "scheduler/worker_table.hpp"
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+class thread_pool {
+ public:
+  explicit thread_pool(scheduler_state& its_scheduler);
+
+  /// Starts or wakes the threads that should be on duty. If that fails and leaves none to run a job, returns the cause.
+  std::exception_ptr staff() noexcept;
+  /// Ends and joins all the threads.
+  void stop() noexcept;
+
+  /// A submitted job is counted from before it is queued until it has been destroyed.
+  void add_job() noexcept { ++jobs_; }
+  void remove_job() noexcept;
+  bool has_jobs() const noexcept { return jobs_ != 0; }
+  void await_jobs() noexcept;
+
+  /// `lender` is the job whose task called run.
+  void add_stand_in(const job& lender) noexcept;
+  void dismiss_stand_in(const job& lender) noexcept;
+
+  bool is_on_duty(const worker& own) const noexcept {
+    return own.thread_index + 1 < workers_ || own.thread_index < on_duty();
+  }
+  /// Blocks a thread that is off duty, until that may have changed or it is unparked.
+  void rest(worker& self, bool may_hide) noexcept;
+
+  /// A thread is *spare* if it is on duty, and has neither a task nor a fiber to come back to. Any other is engaged.
+  bool has_spare() const noexcept { return engaged_ < std::min<std::size_t>(on_duty(), started_); }
+  void set_engaged(bool is_engaged) noexcept { is_engaged ? ++engaged_ : --engaged_; }
+
+  /// See worker_number. Null if there is no such worker.
+  worker* find_worker(const job& asking, unsigned number) noexcept;
+
+ private:
+  struct own_thread {
+    latch stop;
+    worker* self = nullptr;
+    std::thread thread;
+  };
+
+  std::size_t on_duty() const noexcept { return jobs_ == 0 ? workers_ - 1 : workers_ + stand_ins_; }
+  void start_thread();
+  void run_thread(own_thread& own) noexcept;
+
+  scheduler_state& scheduler_;
+  const std::size_t workers_;
+  std::vector<int> pinned_cpus_;
+  std::mutex lock_;
+  std::vector<std::unique_ptr<own_thread>> threads_;  // Guarded by the lock.
+  std::atomic<std::size_t> started_{0}, awake_{0}, stand_ins_{0};
+  alignas(cache_line) std::atomic<std::size_t> jobs_{0};
+  alignas(cache_line) std::atomic<std::size_t> engaged_{0};
+};
+
+/// Called before a task of `waiting` waits for something that a submitted job may have to do. Each scheduler that has
+/// lent a thread to that job, or to one round it, gets a stand-in until the run ends. Returns what staff() does.
+std::exception_ptr call_stand_ins(const job& waiting) noexcept;
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag

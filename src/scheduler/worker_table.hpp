@@ -1,0 +1,85 @@
+// A scheduler's workers. Each has a numbered *slot*. The first `workers` slots are the *residents*: one for a caller,
+// and one for each thread that the scheduler starts with. Further callers and threads take the lowest vacant slot.
+//
+// Invariant: a slot's bit is set while a thread has it. Slots come in blocks that are reused and never freed, so any
+// thread or signal handler may walk the bits without a lock. A walk costs one load for 64 vacant slots, so a burst of
+// callers leaves little behind.
+#pragma once
+
+#include <vector>
+
+#include "scheduler/worker.hpp"
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+struct worker_block {
+  static constexpr std::size_t size = 64;
+
+  /// Visits the workers that are present, from slot `first` of this block.
+  template <class Visit>
+  void for_each(Visit& visit, std::size_t first = 0) const {
+    for (std::uint64_t bits = (occupied & ~hidden) >> first << first; bits != 0; bits &= bits - 1) {
+      if (worker* each = workers[static_cast<std::size_t>(__builtin_ctzll(bits))]) visit(*each);
+    }
+  }
+
+  std::atomic<std::uint64_t> occupied{0};
+  std::atomic<std::uint64_t> hidden{0};  ///< Threads that keep their slots while they are not needed.
+  std::atomic<worker_block*> next{nullptr};
+  std::array<std::atomic<worker*>, size> workers{};  ///< Each is made when its slot is first taken.
+  std::atomic<bool> is_in_use{true};
+  worker_block* next_in_process = nullptr;
+};
+
+class worker_table {
+ public:
+  explicit worker_table(scheduler_state& its_scheduler) noexcept : scheduler_(its_scheduler) {}
+  worker_table(const worker_table&) = delete;
+  worker_table& operator=(const worker_table&) = delete;
+  ~worker_table();
+
+  /// Called once, first. It leaves the caller's slot vacant. Throws std::bad_alloc.
+  void add_residents();
+  const std::vector<worker*>& residents() const noexcept { return residents_; }
+
+  /// Throws std::bad_alloc.
+  worker& occupy();
+  void vacate(worker& leaving) const noexcept;
+
+  /// A hidden worker is passed over by thieves, sleepers and cancellations, so it must have no fiber and no task.
+  static void set_hidden(worker& self, bool is_hidden) noexcept {
+    assert(self.queue.public_size() == 0 && ((self.block.hidden & bit_of(self)) != 0) != is_hidden);
+    self.block.hidden ^= bit_of(self);
+  }
+
+  /// Visits the workers that are present, from slot `first` on. It may miss one that comes or goes meanwhile.
+  template <class Visit>
+  void for_each(Visit visit, std::size_t first = 0) const {
+    for (const worker_block* block = first_; block != nullptr; block = block->next) {
+      if (first < worker_block::size) block->for_each(visit, first);
+      first -= std::min(first, worker_block::size);
+    }
+  }
+
+  /// Adds the counts of all that have ever been present.
+  void add_counts(statistics& total) const noexcept;
+
+  /// Safe in a signal handler.
+  static void raise_all_in_process() noexcept;
+
+ private:
+  static std::uint64_t bit_of(const worker& each) noexcept {
+    return std::uint64_t{1} << each.slot() % worker_block::size;
+  }
+  worker& prepare(worker_block& block, std::size_t slot);
+
+  scheduler_state& scheduler_;
+  std::atomic<worker_block*> first_{nullptr};
+  std::vector<worker*> residents_;
+};
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag
