@@ -51,7 +51,7 @@ class worker_table {
   /// A hidden worker is passed over by thieves, sleepers and cancellations, so it must have no fiber and no task.
   static void set_hidden(worker& self, bool is_hidden) noexcept {
     assert(self.queue.public_size() == 0 && ((self.block.hidden & bit_of(self)) != 0) != is_hidden);
-    self.block.hidden ^= bit_of(self);
+    is_hidden ? self.block.hidden |= bit_of(self) : self.block.hidden &= ~bit_of(self);
   }
 
   /// Visits the workers that are present, from slot `first` on. It may miss one that comes or goes meanwhile.
