@@ -206,7 +206,7 @@ long fib_by_jobs(int n) {
 TEST(fairness_costs, a_recursion_through_futures_stays_mostly_depth_first) {
   spdag::scheduler one(1);
   const int n = support::sanitized ? 20 : 25;
-  support::submit_to(one, [n] { EXPECT_EQ(fib_by_jobs(n), support::fib(n)); }).get();
+  support::submit_to(one, [&] { EXPECT_EQ(fib_by_jobs(n), support::fib(n)); }).get();
   EXPECT_LT(one.stats().fibers_created, 2000U);
 }
 
