@@ -62,7 +62,9 @@ void run_finish(action body) {
 void async_slowly(function_ref<loose_task&()> make, std::size_t size) {
   finish_scope& scope = finish_for_async();
   const unobserved paused(observed());
-  if (async_budget& budget = locals().asyncs; (budget.used += size) > budget.cap) yield_to_asyncs(scope);
+  async_budget& budget = locals().asyncs;
+  budget.used += size;
+  if (budget.used > budget.cap) yield_to_asyncs(scope);
   throw_if_cancelled();
   loose_task& made = scope.observed == nullptr ? make() : make_block<observed_async>(*scope.observed, make);
   if (&scope == current_finish()) {

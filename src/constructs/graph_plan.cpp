@@ -169,8 +169,8 @@ void graph_plan::run(const std::vector<std::string>& names) {
     const scope_guard forget([this] { points_ = std::vector<point_ptr>(); });
     finish_scope scope(async_rule::passes_through);
     scope.run([&] {
-      if (scope.observed != nullptr) points_.resize(tasks_.size());
-      for (point_ptr& each : points_) each = scope.observed->fork(after_fork::unchanged);
+      while (scope.observed != nullptr && points_.size() < tasks_.size())
+        points_.push_back(scope.observed->fork(after_fork::unchanged));
       run_from(root_);
     });
   });

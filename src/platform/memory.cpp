@@ -68,6 +68,7 @@ std::size_t count_separate_stacks() noexcept {
   std::size_t mappings = 65530;  // The kernel's default.
   if (const int file = open("/proc/sys/vm/max_map_count", O_RDONLY | O_CLOEXEC); file >= 0) {
     std::array<char, 32> text{};
+    // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the kernel answers at once.
     const ssize_t length = read(file, text.data(), text.size());
     close(file);
     if (length > 0) std::from_chars(text.data(), text.data() + length, mappings);

@@ -91,7 +91,8 @@ choice policy::admit_new_work(bool needs_stack) noexcept {
     if (!found.fresh && bound == nullptr && scheduler.threads.is_on_duty(self_))
       found.fresh = scheduler.inbox.take(which, bound, select);
   };
-  if (wants_oldest && (inbox_first_ = !inbox_first_)) from_inbox(task_inbox::rank::normal);
+  if (wants_oldest) inbox_first_ = !inbox_first_;
+  if (wants_oldest && inbox_first_) from_inbox(task_inbox::rank::normal);
   if (!found.fresh && (!wants_oldest || own_wait_ == 0)) {
     found.fresh = self_.queue.take(wants_oldest ? list_end::oldest : list_end::newest, bound, select);
     // In a recursion each such start leaves a path of fibers waiting, so they come ever more rarely until they end.

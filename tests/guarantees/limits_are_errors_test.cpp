@@ -122,7 +122,7 @@ TEST_F(limits_are_errors_with_no_stack_left, a_join_just_waits_for_its_thief) {
 }
 
 TEST_F(limits_are_errors_with_no_stack_left, more_dags_wait_than_there_are_stacks_and_each_ends_or_throws) {
-  std::vector<spdag::promise<void>> inputs(2 * limit);
+  std::vector<spdag::promise<void>> inputs(std::size_t{2} * limit);
   std::vector<spdag::future<void>> jobs = support::futures_of(inputs);
   spdag::scheduler pool(2);
   for (spdag::future<void>& job : jobs) {
