@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+#include <spdag/detail/cancel_flag.hpp>
 #include <spdag/detail/result.hpp>
 #include <spdag/errors.hpp>
 
@@ -26,7 +26,7 @@ class SPDAG_API cancellation {
  private:
   friend bool detail::run_cancellable(const cancellation&, detail::action);
 
-  std::atomic<bool> requested_{false};
+  detail::cancel_flag flag_;
 };
 
 /// Calls `f`. Once `source` is requested, constructs under `f` skip their remaining work and throw `cancelled`.

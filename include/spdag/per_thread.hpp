@@ -22,7 +22,10 @@ SPDAG_API std::uintptr_t thread_key() noexcept;
 /// that of one that has ended.
 template <class T>
 class per_thread {
+  static constexpr unsigned bucket_bits = 6;
+
   struct slot;
+  using bucket_table = std::array<std::atomic<slot*>, std::size_t{1} << bucket_bits>;
 
   template <class Value>
   class basic_iterator {
@@ -37,15 +40,25 @@ class per_thread {
 
     Value& operator*() const noexcept { return at_->value; }
     Value* operator->() const noexcept { return std::addressof(at_->value); }
-    basic_iterator& operator++() noexcept { return *this = basic_iterator(at_->older); }
-    basic_iterator operator++(int) noexcept { return std::exchange(*this, basic_iterator(at_->older)); }
+    basic_iterator& operator++() noexcept {
+      at_ = at_->next_in_bucket;
+      find_slot();
+      return *this;
+    }
+    basic_iterator operator++(int) noexcept { return std::exchange(*this, ++basic_iterator(*this)); }
     friend bool operator==(basic_iterator a, basic_iterator b) noexcept { return a.at_ == b.at_; }
     friend bool operator!=(basic_iterator a, basic_iterator b) noexcept { return a.at_ != b.at_; }
 
    private:
     friend class per_thread;
-    explicit basic_iterator(slot* at) noexcept : at_(at) {}
+    explicit basic_iterator(const bucket_table& buckets) noexcept : buckets_(&buckets) { find_slot(); }
 
+    void find_slot() noexcept {
+      while (at_ == nullptr && next_bucket_ < buckets_->size()) at_ = (*buckets_)[next_bucket_++];
+    }
+
+    const bucket_table* buckets_ = nullptr;
+    std::size_t next_bucket_ = 0;
     slot* at_ = nullptr;
   };
 
@@ -66,7 +79,7 @@ class per_thread {
   per_thread(const per_thread&) = delete;
   per_thread& operator=(const per_thread&) = delete;
   ~per_thread() {
-    for (slot* each = newest_; each != nullptr;) delete std::exchange(each, each->older);
+    for (iterator each = begin(); each != end();) delete each++.at_;
   }
 
   /// The calling thread's, made on first use. Other tasks may run on the thread during a fork, loop or wait, so do not
@@ -78,21 +91,18 @@ class per_thread {
   }
 
   /// Those made so far, in no particular order. Their threads must have finished with them.
-  iterator begin() noexcept { return iterator(newest_); }
+  iterator begin() noexcept { return iterator(buckets_); }
   iterator end() noexcept { return {}; }
-  const_iterator begin() const noexcept { return const_iterator(newest_); }
+  const_iterator begin() const noexcept { return const_iterator(buckets_); }
   const_iterator end() const noexcept { return {}; }
 
  private:
-  static constexpr unsigned bucket_bits = 6;
-
   struct slot {
     template <class Factory>
     explicit slot(const Factory& factory) : value(factory()) {}
 
     std::uintptr_t key = 0;
     slot* next_in_bucket = nullptr;
-    slot* older = nullptr;
     alignas(detail::cache_line) alignas(T) T value;  // Apart from the links, which other threads read.
   };
 
@@ -113,14 +123,11 @@ class per_thread {
     fresh->key = key;
     while (!bucket_of(key).compare_exchange_weak(fresh->next_in_bucket, fresh.get())) {
     }
-    while (!newest_.compare_exchange_weak(fresh->older, fresh.get())) {
-    }
     return fresh.release();
   }
 
   std::function<slot*()> make_;
-  std::atomic<slot*> newest_{nullptr};
-  std::array<std::atomic<slot*>, std::size_t{1} << bucket_bits> buckets_{};
+  bucket_table buckets_{};
 };
 
 }  // namespace v1

@@ -27,9 +27,9 @@ namespace detail {
 class block_queue : public queue_end {
  public:
   /// Throws std::bad_alloc.
-  block_queue(const slot_type& slots, std::size_t block_length, bool has_heavy_fence)
+  block_queue(const slot_type& slots, std::size_t block_length, bool has_heavy_fence, unsigned workers)
       : slots_(slots), block_length_(block_length), oldest_(make_block(0, nullptr)) {
-    limit.use_heavy_fence(has_heavy_fence);
+    limit.reset(has_heavy_fence, workers);
     head_block_.store(oldest_);
     enter_block(oldest_, 0);
   }
@@ -79,10 +79,17 @@ class block_queue : public queue_end {
   /// Lowers the floor, publishes half of the private tasks if a thief is asking, and returns the reasons.
   unsigned serve() noexcept {
     const std::lock_guard guard(lock_);
-    if (limit.is_pending(attention::thief_asks)) publish_half(own_tail());
-    const std::uint64_t lowest = std::max<std::uint64_t>(split_.load(), tail_block_->base);
-    limit.exchange_threshold(reinterpret_cast<std::uintptr_t>(slot(*tail_block_, lowest)));
-    return limit.lower();
+    const auto set_floor = [this] {
+      const std::uint64_t lowest = std::max<std::uint64_t>(split_.load(), tail_block_->base);
+      limit.exchange_threshold(reinterpret_cast<std::uintptr_t>(slot(*tail_block_, lowest)));
+    };
+    set_floor();
+    const unsigned reasons = limit.lower();
+    // An eager owner only keeps something on offer, since it would lose the order of whatever it took back.
+    const bool shares =
+        (reasons & attention::thief_asks) != 0 || ((reasons & attention::stays_eager) != 0 && public_size() == 0);
+    if (shares && publish_half(own_tail())) set_floor();
+    return reasons;
   }
 
   /// Makes a quarter of all the tasks public, if fewer are, and returns that number.
@@ -155,7 +162,7 @@ class block_queue : public queue_end {
 
   /// By a thief: has some of the private tasks published, unless some are public already. True if that took a seizure.
   bool request() noexcept {
-    if (public_size() > 0 || !has_private_tasks()) return false;
+    if (public_size() > 0 || limit.is_pending(attention::thief_asks) || !has_private_tasks()) return false;
     return limit.ask_or_seize([this] { return public_size() > 0; }, [this] { return seize(); });
   }
 

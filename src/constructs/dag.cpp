@@ -35,9 +35,10 @@ struct join_vertex : incounter<thread_env> {
   static join_vertex& of(const place& vertex) noexcept { return static_cast<join_vertex&>(*vertex.finish); }
 
   dag_state& dag;
-  vertex_task* then = nullptr;
+  vertex_task* then = nullptr;       ///< Null for the terminal, which outlives every body and so needs no pins.
+  join_vertex* outer = nullptr;      ///< The finish vertex of `then`.
   std::atomic<std::size_t> pins{1};  ///< One is released when `then` has run.
-  join_vertex* pinned_outer = nullptr;
+  bool pins_outer = false;
   point_ptr observed;  ///< For a chain in a dag that is being observed.
 };
 
@@ -82,23 +83,56 @@ void signal_vertex(const place& vertex) noexcept {
 }
 
 void pin(join_vertex& join) noexcept {
-  join.pins.fetch_add(1, std::memory_order_relaxed);  // Needs no pair: the caller's vertex keeps `then` from running.
+  // Needs no pair: the caller's vertex keeps `then` from running.
+  if (join.then != nullptr) join.pins.fetch_add(1, std::memory_order_relaxed);
 }
 
-// The terminal never loses its first pin.
 void unpin(join_vertex* join) noexcept {
-  while (join != nullptr) {
+  while (join != nullptr && join->then != nullptr) {
     sanitizer::release(&join->pins);
     if (join->pins != 1 && --join->pins != 0) return;
     sanitizer::acquire(&join->pins);
     const place unused = join->then->where;
     body_deleter()(join->then);
-    join_vertex* outer = join->pinned_outer;
+    join_vertex* outer = join->pins_outer ? join->outer : nullptr;
     block_for<join_vertex>::destroy(*join);
     if (unused.finish != nullptr) signal_vertex(unused);
     join = outer;
   }
 }
+
+/// The pins of a fiber that is running bodies. It keeps those of outer finish vertices while it works on inner ones, so
+/// a fan-in has no counter that every body touches, even if its leaves are chains.
+///
+/// Invariant: each entry is outside the next. So none could be destroyed yet anyway, and keeping it delays nothing.
+class pin_stack {
+ public:
+  pin_stack() noexcept = default;
+  pin_stack(const pin_stack&) = delete;
+  pin_stack& operator=(const pin_stack&) = delete;
+  ~pin_stack() {
+    while (size_ > 0) pop();
+  }
+
+  /// Makes `ahead`, the finish vertex of a live vertex of the caller's, the innermost.
+  void move_to(join_vertex& ahead) noexcept {
+    for (; size_ > 0; pop()) {
+      const join_vertex* top = held_[size_ - 1];
+      if (top == &ahead) return;
+      const bool goes_in = ahead.outer == top;
+      const bool goes_out = top->outer == &ahead && (size_ == 1 || held_[size_ - 2] != &ahead);
+      if (goes_out || (goes_in && size_ == held_.size())) pop();
+      if (goes_in || goes_out) break;
+    }
+    pin(*(held_[size_++] = &ahead));
+  }
+
+ private:
+  void pop() noexcept { unpin(held_[--size_]); }
+
+  std::array<join_vertex*, 8> held_;
+  std::size_t size_ = 0;
+};
 
 class whole_dag {
  public:
@@ -142,17 +176,18 @@ class submitted_dag final : public future_state<void> {
 
 }  // namespace
 
-// Runs `first` and the vertices that follow it on the deque. Neighbours mostly share their finish vertex, so one pin
-// serves many, and a fan-in has no counter that every body touches.
+// Runs `first` and the vertices that follow it on the deque. Neighbours mostly share their finish vertices, so one pin
+// serves many.
 void run_vertices(task& first, bool /*execute*/) {
   finish_scope& scope = *current_finish();
-  join_vertex* pinned = nullptr;
-  for (task* next = &first; next != nullptr; next = scope.next_task()) {
+  pin_stack pinned;
+  const auto next_body = [&scope] {
+    task* next = scope.next_task();
+    return SPDAG_LIKELY(next != nullptr) ? next : scope.next_public_task();
+  };
+  for (task* next = &first; next != nullptr; next = next_body()) {
     auto& body = static_cast<vertex_task&>(*next);
-    if (join_vertex& ahead = join_vertex::of(body.where); &ahead != pinned) {
-      pin(ahead);
-      unpin(std::exchange(pinned, &ahead));
-    }
+    pinned.move_to(join_vertex::of(body.where));
     dag::vertex own;
     own.where_ = body.where;
     try {
@@ -166,14 +201,14 @@ void run_vertices(task& first, bool /*execute*/) {
     }
     if (join_vertex* after = body.after) {
       body.where = own.take();
-      if (after->pins != 1) pin(*(after->pinned_outer = pinned));
+      after->pins_outer = after->pins != 1;
+      if (after->pins_outer) pin(*after->outer);
       unpin(after);
     } else {
       body_deleter()(&body);
       if (own.is_live()) signal_vertex(own.take());
     }
   }
-  unpin(pinned);
 }
 
 void run_dag(body_ptr root, dag::incounter_policy policy) {
@@ -224,6 +259,7 @@ void vertex::chain_bodies(detail::body_ptr first, detail::body_ptr then) {
   }
   then->where = first->where.chain(*join);
   then->after = join;
+  join->outer = &join_vertex::of(then->where);
   join->then = then.release();
   detail::make_ready(dag, *first.release());
 }

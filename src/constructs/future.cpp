@@ -53,7 +53,7 @@ void future_core::publish(ptr state, std::exception_ptr error) noexcept {
     future_core* ready = state.detach();
     std::unique_lock guard(ready->lock_);
     ready->published_ = true;
-    ready->was_cancelled_ = ready->cancel_requested_;
+    ready->was_cancelled_ = ready->cancel_.is_set();
     ready->error_ = std::exchange(error, nullptr);
     ptr listener = std::move(ready->listener_);
     const bool unwanted = ready->drop_reference();
@@ -66,7 +66,9 @@ void future_core::publish(ptr state, std::exception_ptr error) noexcept {
 
 bool future_core::begin_cancel() noexcept {
   const std::lock_guard guard(lock_);
-  return !published_ && !cancel_requested_.exchange(true);
+  if (published_ || cancel_.is_set()) return false;
+  cancel_.set();
+  return true;
 }
 
 void future_core::cancel() noexcept {
@@ -81,9 +83,9 @@ void future_core::cancel() noexcept {
       each->next_to_cancel_ = std::move(pending);
       pending = std::move(each);
     }
+    cancel_scope::announce_change(state->cancel_.listeners());
     if (state->claim_for_cancel()) publish(std::move(state), nullptr);
   }
-  cancel_scope::announce_change();
 }
 
 void future_core::reserve_inputs(std::size_t count) {
@@ -114,7 +116,7 @@ void future_core::await_inputs(ptr state) noexcept {
   std::exception_ptr error;
   for (std::size_t index = 0; index < count; ++index) {
     const ptr each = state->input(index);
-    if (state->cancel_requested_) each->cancel();
+    if (state->cancel_.is_set()) each->cancel();
     if (const std::lock_guard guard(each->lock_); !each->published_) {
       each->listener_ = state;
       continue;
@@ -136,7 +138,7 @@ future_core::ptr future_core::note_input_ready(ptr state, std::exception_ptr& er
   }
   try {
     if (state->prepared_job_) {
-      submitted_job::start(std::move(state->prepared_job_), state, true);
+      submitted_job::start(std::move(state->prepared_job_), state);
       return {};
     }
     state->collect();
@@ -157,10 +159,10 @@ void future_core::end_job(ptr state, std::exception_ptr error) noexcept {
 
 void future_core::submit_to(const scheduler* target) {
   ptr self(this);
-  submitted_job::start(std::make_unique<submitted_job>(target), self, false);
+  submitted_job::start(std::make_unique<submitted_job>(target, false), self);
 }
 
-void future_core::prepare_job() { prepared_job_ = std::make_unique<submitted_job>(nullptr); }
+void future_core::prepare_job() { prepared_job_ = std::make_unique<submitted_job>(nullptr, true); }
 
 }  // namespace detail
 }  // namespace v1

@@ -1,9 +1,9 @@
 // execute_tasks: who takes part in a task pool, and how they find each other's tasks.
 //
 // Invariant: a participant leaves only with its own queue empty, and each is a loose task of one hidden finish, so the
-// pool is done when that finish ends. While there is room for another participant, a waiting task has an invitation
-// on some deque or an owner with a raised floor: a participant leaves as a worker goes to sleep, by giving up its
-// place, alerting the owners and looking again.
+// pool is done when that finish ends. While there is room for another participant and a task is waiting, someone is
+// *searching* (a participant with no task, or an invitation that has not been answered), or the task's owner has a
+// raised floor. So participants leave as workers go to sleep: only the last searcher alerts the owners and looks again.
 #include <spdag/detail/block.hpp>
 #include <spdag/execute_tasks.hpp>
 
@@ -24,19 +24,20 @@ class pool;
 
 /// A place in a pool. One fiber holds it at a time, and it lasts as long as the pool.
 struct participant : block_queue {
-  participant(pool& its_pool, const pool_request& request, bool has_heavy_fence)
-      : block_queue(request.slots, std::max<std::size_t>(block_bytes / request.slots.size, 8), has_heavy_fence),
+  participant(pool& its_pool, const pool_request& request, bool has_heavy_fence, std::size_t capacity)
+      : block_queue(request.slots, std::max<std::size_t>(block_bytes / request.slots.size, 8), has_heavy_fence,
+                    static_cast<unsigned>(capacity)),
         home(its_pool) {
     newest_first = request.order == task_order::newest_first;
   }
 
   alignas(cache_line) pool& home;
   std::unique_ptr<consumer> work;
-  std::atomic<participant*> next{nullptr};
   std::atomic<bool> is_held{true};
   std::atomic<int> cpu{-1};
   std::atomic<track_id> track{0};
-  void* only_task = nullptr;  ///< In a pool that is being observed, the next task for its consumer.
+  participant* first_victim = nullptr;  ///< For one that has just answered an invitation.
+  void* only_task = nullptr;            ///< In a pool that is being observed, the next task for its consumer.
   std::atomic<std::uint64_t> reading_since{not_reading};
   std::uint64_t typical_size = 0;  ///< A rolling mean of the sizes of the public queues that it has seen.
 };
@@ -58,18 +59,19 @@ class pool {
         capacity_(
             std::min<std::size_t>(request.threads != 0 ? request.threads : SIZE_MAX, scheduler_.settings.workers)),
         is_asymmetric_(scheduler_.has_heavy_fence && observed() == nullptr),
-        first_(*this, request, is_asymmetric_) {}
+        first_(*this, request, is_asymmetric_, capacity_) {}
   pool(const pool&) = delete;
   pool& operator=(const pool&) = delete;
   ~pool() {
-    for (const participant* each = first_.next; each != nullptr;) delete std::exchange(each, each->next);
+    for_each([this](const participant& each) { &each != &first_ ? delete &each : void(); });
+    delete[] others_.load();
   }
 
   void run() {
     scope_.run([&] {
       if (scope_.observed != nullptr) points_ = std::make_unique<pool_points>(*scope_.observed);
       request_.enq_first(first_, request_.first);
-      take_part(first_);
+      take_part(first_, nullptr);
     });
     for_each([](participant& each) {
       if (each.work) each.work->add_to_total();
@@ -78,8 +80,8 @@ class pool {
 
   void accept_invitation() {
     // An invitation that nobody stole comes up when the work is done.
-    if (!sees_tasks() && !leave_or_stay(nullptr)) return;
-    stop_others_on_error([&] { take_part(find_place()); });
+    participant* victim = find_victim(nullptr);
+    if (victim != nullptr) stop_others_on_error([&] { take_part(find_place(), victim); });
   }
 
   void serve(participant& self) noexcept {
@@ -139,7 +141,9 @@ class pool {
 
   template <class Visit>
   void for_each(Visit visit) {
-    for (participant* each = &first_; each != nullptr; each = each->next) visit(*each);
+    for (std::size_t index = 0, count = places(); index < count; ++index) {
+      if (participant* each = place_at(index)) visit(*each);
+    }
   }
 
   template <class Body>
@@ -152,7 +156,9 @@ class pool {
     }
   }
 
-  void take_part(participant& self) {
+  /// A participant that has a `victim` is searching.
+  void take_part(participant& self, participant* victim) {
+    self.first_victim = victim;
     stop_others_on_error([&] {
       if (!self.work) self.work = request_.make_consumer();
       if (capacity_ > 1) {
@@ -166,27 +172,46 @@ class pool {
     });
   }
 
+  /// There are as many places as members, but one that is leaving may not have given up its place yet.
   participant& find_place() {
-    participant* last = &first_;
-    for (participant* each = last; each != nullptr; last = std::exchange(each, each->next)) {
-      if (each->is_held || each->is_held.exchange(true)) continue;
+    if (std::atomic<participant*>* none = others_; none == nullptr) {
+      auto fresh = std::make_unique<std::atomic<participant*>[]>(capacity_ - 1);
+      if (others_.compare_exchange_strong(none, fresh.get())) static_cast<void>(fresh.release());
+    }
+    for (std::size_t index = random_below(capacity_);; index = (index + 1) % capacity_) {
+      participant* each = place_at(index);
+      if (each == nullptr) {
+        auto fresh = std::make_unique<participant>(*this, request_, is_asymmetric_, capacity_);
+        if (others_.load()[index - 1].compare_exchange_strong(each, fresh.get())) return *fresh.release();
+      }
+      if (each->is_held || each->is_held.exchange(true)) {
+        if (scope_.errors.happened()) throw cancelled();  // A participant that fails keeps its place.
+        if (index == 0) yield_processor();
+        continue;
+      }
       sanitizer::acquire(&each->is_held);
       return *each;
     }
-    auto* fresh = new participant(*this, request_, is_asymmetric_);
-    for (participant* none = nullptr; !last->next.compare_exchange_strong(none, fresh); none = nullptr) last = none;
-    return *fresh;
+  }
+
+  std::size_t places() const noexcept { return others_ != nullptr ? capacity_ : 1; }
+  participant* place_at(std::size_t index) noexcept { return index == 0 ? &first_ : others_.load()[index - 1].load(); }
+
+  static std::size_t random_below(std::size_t count) noexcept {
+    return with_env(*running_scheduler(), [count](thread_env& env) { return env.random() % count; });
   }
 
   bool try_join() noexcept {
-    for (std::size_t members = members_; members < capacity_;) {
-      if (members_.compare_exchange_weak(members, members + 1)) return true;
+    // Whoever overshoots tries again afterwards, since it may have made another give up.
+    for (; members_ < capacity_; --members_) {
+      if (members_++ < capacity_) return true;
     }
     return false;
   }
 
   void invite(participant& self) noexcept {
     if (!try_join()) return;
+    ++searching_;
     try {
       invitation& sent = make_block<invitation>(*this);
       if (current_finish() == &scope_) return push(sent);
@@ -194,6 +219,7 @@ class pool {
       scope_.post(sent);
     } catch (const std::bad_alloc&) {
       --members_;
+      --searching_;
       self.limit.raise(attention::sleeper_asks);
     }
   }
@@ -247,45 +273,64 @@ class pool {
     request_.slots.relocate(claimed, own);
     if (points_) points_->put(own, points_->take(claimed));
     count_steal(victim.track);
-    invite(self);  // A successor, for the tasks of owners that were counting on this thief.
     return own;
   }
 
   void* steal(participant& self) {
-    while (!scope_.errors.happened()) {
-      // Round robin from the thief's own place: first what is on offer, then what has to be asked for.
-      for (const bool asking : {false, true}) {
-        for (participant* victim = after(self); victim != &self; victim = after(*victim)) {
-          if (asking && victim->request()) count_seizure();
-          if (void* stolen = steal_from(*victim, self)) return stolen;
-        }
+    participant* victim = std::exchange(self.first_victim, nullptr);
+    // Most steals succeed at once, and then nobody needs to have heard of the search.
+    bool is_searching = victim != nullptr;
+    for (; !scope_.errors.happened(); victim = nullptr) {
+      if (victim == nullptr) victim = sample_victims(&self);
+      if (victim == nullptr && !std::exchange(is_searching, true)) ++searching_;
+      if (victim == nullptr) victim = find_victim(&self);
+      if (victim == nullptr) return nullptr;
+      if (victim->request()) count_seizure();
+      if (void* stolen = steal_from(*victim, self)) {
+        if (is_searching) --searching_;
+        invite(self);  // A successor, for the tasks of owners that were counting on this thief.
+        return stolen;
       }
-      if (!sees_tasks() && !leave_or_stay(&self)) break;
       if (is_raised()) attend_after_push();
     }
     return nullptr;
   }
 
-  participant* after(const participant& each) noexcept {
-    participant* next = each.next;
-    return next != nullptr ? next : &first_;
+  static bool is_victim(participant* other, const participant* self) noexcept {
+    return other != nullptr && other != self && other->is_held && other->has_tasks();
   }
 
-  bool sees_tasks() noexcept {
-    bool found = false;
-    for_each([&](participant& each) { found = found || each.has_tasks(); });
-    return found;
+  /// Looks at a few of the places that have been made.
+  participant* sample_victims(const participant* self) noexcept {
+    constexpr unsigned most_tries = 16;
+    const std::size_t count = places(), start = random_below(count);
+    for (std::size_t offset = 0, tries = 0; offset < count && tries < most_tries; ++offset) {
+      participant* each = place_at((start + offset) % count);
+      if (is_victim(each, self)) return each;
+      if (each != nullptr) ++tries;
+    }
+    return nullptr;
   }
 
-  /// Gives up a membership. True if it has taken one again, because a task has turned up.
-  bool leave_or_stay(const participant* self) noexcept {
+  /// By a searcher: a participant that has tasks. If it finds none, it is no longer a member.
+  participant* find_victim(const participant* self) noexcept {
+    if (participant* found = sample_victims(self)) return found;
     --members_;
-    const bool has_company = attention::alert_owners(is_asymmetric_, [&](auto alert) {
-      for_each([&](participant& each) {
-        if (&each != self && each.is_held) alert(each.limit);
+    if (--searching_ != 0) return nullptr;
+    participant* found = nullptr;
+    const auto look = [&] {
+      for_each([&](participant& each) { found = found == nullptr && is_victim(&each, self) ? &each : found; });
+    };
+    look();
+    if (found == nullptr) {
+      attention::alert_owners([&](auto alert) {
+        for_each([&](participant& each) { &each != self&& each.is_held ? alert(each.limit) : void(); });
       });
-    });
-    return has_company && sees_tasks() && try_join();
+      look();
+    }
+    if (found == nullptr || !try_join()) return nullptr;
+    ++searching_;
+    return found;
   }
 
   const pool_request& request_;
@@ -293,10 +338,12 @@ class pool {
   const std::size_t capacity_;
   const bool is_asymmetric_;  // If not, floors stay raised, and an observer sees every enq and every take.
   std::unique_ptr<pool_points> points_;
-  std::atomic<std::size_t> members_{1};  // Participants and unanswered invitations.
+  std::atomic<std::atomic<participant*>*> others_{nullptr};  // The array, and each place, is made when first needed.
   std::atomic<std::uint64_t> epoch_{0};
   finish_scope scope_{async_rule::passes_through};
   participant first_;
+  alignas(cache_line) std::atomic<std::size_t> members_{1};  // Participants and unanswered invitations.
+  alignas(cache_line) std::atomic<std::size_t> searching_{0};
 };
 
 void invitation::run(task& erased, bool execute) {

@@ -12,7 +12,7 @@ void detail::run_isolated(action body) { run_job(current_scheduler(), body, true
 bool detail::run_cancellable(const cancellation& source, action body) {
   bool has_completed = false;
   start_construct([&] {
-    run_cancel_scope(source.requested_, [&](const cancel_scope& scope) {
+    run_cancel_scope(source.flag_, [&](const cancel_scope& scope) {
       try {
         body();
       } catch (const cancelled&) {
@@ -25,9 +25,8 @@ bool detail::run_cancellable(const cancellation& source, action body) {
 }
 
 void cancellation::request() noexcept {
-  detail::sanitizer::release(&requested_);
-  requested_ = true;
-  detail::cancel_scope::announce_change();
+  detail::sanitizer::release(&flag_);
+  detail::cancel_scope::announce_change(flag_.set());
 }
 
 bool cancellation_requested() noexcept {

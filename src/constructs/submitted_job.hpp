@@ -13,14 +13,14 @@ class submitted_job final : public submitted_scope {
  public:
   using submitted_scope::submitted_scope;
 
-  /// Throws if the scheduler has no thread and cannot start one. Otherwise it takes `state`. For `is_late`, see admit.
-  static void start(std::unique_ptr<submitted_job> self, future_core::ptr& state, bool is_late) {
+  /// Throws if the scheduler has no thread and cannot start one. Otherwise it takes `state`.
+  static void start(std::unique_ptr<submitted_job> self, future_core::ptr& state) {
     const unobserved paused(observed_thread::current().task());
-    self->admit(is_late);
+    self->admit();
     self->state_ = std::move(state);
     self->observed = self->state_->observed_.get();
     submitted_job& own = *self.release();
-    own.launch(own.first_, own.state_->cancel_requested_);
+    own.launch(own.first_, own.state_->cancel_);
   }
 
  private:

@@ -70,7 +70,7 @@ void mutex::unlock() {
   sanitizer::release(&state_);
   const unsigned before = state_.exchange(0);
   if (before == 0) throw usage_error("spdag: unlock of a mutex that is not locked");
-  if ((before & has_waiters) != 0) detail::wake_on(this, wake::one_for_each_thread);
+  if ((before & has_waiters) != 0) detail::wake_on(this, wake::enough);
 }
 
 semaphore::semaphore(std::ptrdiff_t count)
@@ -85,7 +85,7 @@ void semaphore::acquire() {
       if (!state_.compare_exchange_weak(seen, (seen - one_permit) | others)) continue;
       sanitizer::acquire(&state_);
       // Releases that came while the bit was clear woke nobody.
-      if (others != 0 && seen >= 2 * one_permit) detail::wake_on(this, wake::one_for_each_thread);
+      if (others != 0 && seen >= 2 * one_permit) detail::wake_on(this, wake::enough);
       return;
     }
     const std::uint64_t empty = seen | has_waiters;
@@ -102,7 +102,7 @@ void semaphore::release() noexcept {
   std::uint64_t seen = state_;
   while (!state_.compare_exchange_weak(seen, (seen & ~std::uint64_t{has_waiters}) + one_permit)) {
   }
-  if ((seen & has_waiters) != 0) detail::wake_on(this, wake::one_for_each_thread);
+  if ((seen & has_waiters) != 0) detail::wake_on(this, wake::enough);
 }
 
 }  // namespace v1

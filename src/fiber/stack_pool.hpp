@@ -43,15 +43,22 @@ class shared_stacks {
 
   /// Throws std::bad_alloc.
   stack& take() {
-    if (const std::lock_guard guard(lock_); idle_.size() > 0) return *idle_.pop();
+    if (size_ > 0) {
+      const std::lock_guard guard(lock_);
+      stack* idle = idle_.pop();
+      size_ = idle_.size();
+      if (idle != nullptr) return *idle;
+    }
     stack& fresh = stack::create(reserve_);
     ++created_;
     return fresh;
   }
 
   void give(stack& idle) noexcept {
-    if (const std::lock_guard guard(lock_); idle_.size() < capacity) return idle_.push(idle);
-    idle.destroy();
+    if (size_ >= capacity) return idle.destroy();
+    const std::lock_guard guard(lock_);
+    idle_.push(idle);
+    size_ = idle_.size();
   }
 
   std::uint64_t created() const noexcept { return created_; }
@@ -62,6 +69,7 @@ class shared_stacks {
   std::size_t reserve_;
   spin_lock lock_;
   stack_list idle_;
+  std::atomic<std::size_t> size_{0};  // Lets a crowd of workers that all want a stack pass the lock by.
   std::atomic<std::uint64_t> created_{0};
 };
 

@@ -6,13 +6,20 @@
 #include <cstdint>
 #include <spdag/version.hpp>
 
+// The simulator replaces the two functions below that use instructions which it cannot see.
+#ifdef SPDAG_SIMULATED
+extern "C" void spdag_simulated_pause() noexcept;
+#endif
+
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 
 /// One turn of a spin loop.
 inline void relax() noexcept {
-#if defined(__x86_64__)
+#if defined(SPDAG_SIMULATED)
+  spdag_simulated_pause();
+#elif defined(__x86_64__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
   asm volatile("isb");
@@ -21,7 +28,7 @@ inline void relax() noexcept {
 
 /// A cheap clock, in nanoseconds to within a factor of two.
 inline std::uint64_t rough_nanoseconds() noexcept {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(SPDAG_SIMULATED)
   return __builtin_ia32_rdtsc() / 2;
 #else
   return static_cast<std::uint64_t>(

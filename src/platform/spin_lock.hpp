@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <thread>
 
@@ -15,9 +16,19 @@ class spin_lock {
  public:
   void lock() noexcept {
     SPDAG_STEP();
-    while (SPDAG_UNLIKELY(held_.exchange(true, std::memory_order_acquire))) wait();  // Pairs with unlock.
+    if (SPDAG_UNLIKELY(held_.exchange(true, std::memory_order_acquire))) lock_slowly();  // Pairs with unlock.
     sanitizer::acquire(this);
   }
+
+  bool try_lock() noexcept {
+    // The first needs no pair, and the second pairs with unlock.
+    if (held_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_acquire)) return false;
+    sanitizer::acquire(this);
+    return true;
+  }
+
+  /// A hint, so it needs no pair.
+  bool is_held() const noexcept { return held_.load(std::memory_order_relaxed); }
 
   void unlock() noexcept {
     sanitizer::release(this);
@@ -26,13 +37,12 @@ class spin_lock {
   }
 
  private:
-  __attribute__((noinline)) void wait() const noexcept {
-    for (unsigned turns = 0; held_.load(std::memory_order_relaxed); ++turns) {  // Needs no pair: lock tries again.
-      if (turns < 200) {
-        relax();
-      } else {
-        std::this_thread::yield();  // The holder may have lost its processor.
-      }
+  // Each try takes the lock's cache line from its holder, so the more waiters there are, the less often each tries.
+  __attribute__((noinline)) void lock_slowly() noexcept {
+    constexpr unsigned longest_pause = 256;
+    for (unsigned pause = 1; !try_lock(); pause = std::min(2 * pause, longest_pause)) {
+      for (unsigned turn = 0; turn < pause; ++turn) relax();
+      if (pause == longest_pause) std::this_thread::yield();  // The holder may have lost its processor.
     }
   }
 

@@ -17,7 +17,7 @@ class timer : public boost::intrusive::set_base_hook<> {
   timer& operator=(const timer&) = delete;
   virtual ~timer() = default;
 
-  /// Has expire() called at `time`, unless it is set already. Throws std::system_error or std::bad_alloc.
+  /// Has expire() called at `time`. It must not be set already. Throws std::system_error or std::bad_alloc.
   void set(time_point time);
   /// Once this returns, expire() is not running and will not be called.
   void clear() noexcept;
@@ -31,6 +31,7 @@ class timer : public boost::intrusive::set_base_hook<> {
   virtual void expire() noexcept = 0;
 
   time_point time_;
+  unsigned shard_ = 0;
 };
 
 }  // namespace detail

@@ -19,6 +19,9 @@ class topology {
   /// The whole machine, whatever the caller's affinity mask; a flat one if hwloc fails. Takes milliseconds.
   static topology load();
 
+  /// One more than the number of the last CPU, or 0 for a flat machine.
+  std::size_t cpus() const noexcept { return places_.size(); }
+
   /// The longer of the two CPUs' paths to their common ancestor, and at least 1. A cache or group counts as a level
   /// only if it divides the machine further. An unknown CPU is equally far from all: as far as any CPU can be.
   unsigned distance(int cpu_a, int cpu_b) const noexcept;

@@ -5,11 +5,14 @@
 // *raise* the limit is to store a value with which the comparison always fails. The owner never pays for a fence.
 // Instead a thread that must know what the owner has done issues a *heavy fence*, which acts as a fence on every core.
 //
-// Invariant: no reason is lost. Whoever wants the owner sets a reason and then raises the limit; the owner lowers the
-// limit and then reads the reasons. It lowers the limit only under the queue's lock, so the limit stays raised from the
-// start of a seizure until the owner has taken that lock.
+// A heavy fence interrupts all those cores, so it has to be rare. An owner whose limit is known to be raised ends each
+// operation under the queue's lock, and needs none. Such an owner is *eager*: it shares each task at once, and leaves
+// its limit raised until its operations come too quickly for that. After a fence, a silent owner becomes eager at its
+// next operation.
 //
-// Where there is no heavy fence the limit is never lowered, so that every operation of the owner ends under the lock.
+// Invariant: no reason is lost. Whoever wants the owner sets a reason and then raises the limit; the owner lowers the
+// limit, then sets its mode, then reads the reasons. It does so only under the queue's lock, so the limit stays raised
+// from the start of a seizure until the owner has taken that lock.
 #pragma once
 
 #include <cassert>
@@ -17,6 +20,7 @@
 #include <spdag/detail/atomic.hpp>
 
 #include "platform/barrier.hpp"
+#include "platform/rate_meter.hpp"
 #include "platform/spin_wait.hpp"
 
 namespace spdag {
@@ -30,16 +34,20 @@ class attention {
     no_reason = 0,
     thief_asks = 1,    ///< A thief is waiting for the owner to share its tasks.
     sleeper_asks = 2,  ///< A thread has run out of work, and wants to be told of the owner's next task.
+    stays_eager = 4,   ///< Only from lower(): the owner should share all that it has.
   };
 
   static constexpr std::uintptr_t raised = UINTPTR_MAX;
 
   explicit attention(atomic<std::uintptr_t>& limit) noexcept : limit_(limit) {}
 
-  /// Only while nobody uses the queue.
-  void use_heavy_fence(bool available) noexcept {
-    has_heavy_fence_ = available;
+  /// Only while nobody uses the queue. Without a heavy fence the limit is never lowered, and tasks are shared only on
+  /// request. With one, an owner starts eager unless the fence would interrupt at most one other worker.
+  void reset(bool has_heavy_fence, unsigned workers) noexcept {
+    has_heavy_fence_.store(has_heavy_fence);
+    rate_ = {};
     raise();
+    mode_.store(!has_heavy_fence ? pinned : workers <= 2 ? lowered : eager);
   }
 
   /// From any thread, or a signal handler.
@@ -50,10 +58,20 @@ class attention {
 
   bool is_pending(reason which) const noexcept { return (reasons_.load() & which) != 0; }
 
+  /// Whether the owner shared all that it had at its last operation, and will at its next. A hint.
+  bool is_eager() const noexcept { return mode_.load() == eager; }
+
   /// By the owner, with the queue's lock held. Returns the reasons and forgets them.
   unsigned lower() noexcept {
-    if (has_heavy_fence_) limit_.store(threshold_);
-    return reasons_.load() == no_reason ? no_reason : reasons_.exchange(no_reason);
+    const std::uintptr_t before = mode_.load();
+    const bool stays_raised = has_heavy_fence_.load() && is_surely_raised(before) && !rate_.is_quick();
+    if (stays_raised && before != eager) mode_.store(eager);
+    if (has_heavy_fence_.load() && !stays_raised) {
+      limit_.store(threshold_);
+      if (mode_.load() != lowered) mode_.store(lowered);
+    }
+    const unsigned reasons = reasons_.load() == no_reason ? no_reason : reasons_.exchange(no_reason);
+    return stays_raised ? reasons | stays_eager : reasons;
   }
 
   /// The value of the limit while it is not raised. Only the owner uses these two, and a raised limit stays raised.
@@ -68,38 +86,58 @@ class attention {
 
   /// Asks the owner to share its tasks, and waits until it answers or `can_stop()`. If it stays silent, returns
   /// `seize()`. The wait is a few times the cost of a seizure, which bounds how often a thief interrupts the process.
+  /// One thief asks at a time, and any other gives up at once.
   template <class CanStop, class Seize>
   bool ask_or_seize(CanStop can_stop, Seize seize) noexcept {
-    raise(thief_asks);
-    return !spin_until([&] { return !is_pending(thief_asks) || can_stop(); }, std::chrono::microseconds(10)) && seize();
+    if (is_pending(thief_asks) || (reasons_.fetch_or(thief_asks) & thief_asks) != 0) return false;
+    raise();
+    const bool has_seized = !spin_until([&] { return !is_pending(thief_asks) || can_stop(); }, patience) && seize();
+    if (is_pending(thief_asks)) reasons_.fetch_and(~unsigned{thief_asks});
+    return has_seized;
   }
 
   /// The first step of a seizure, by a thief that holds the queue's lock. From here until it unlocks, it sees the
   /// owner's end as it was just before or just after one operation, and the owner cannot complete another.
   void freeze() noexcept {
+    if (is_surely_raised(mode_.load())) return;
     raise();
-    // This separates the store of the limit from the thief's load of the queue's end, and likewise for the owner.
-    if (has_heavy_fence_) heavy_fence();
+    heavy_fence();  // Separates that store of the limit from the load of the queue's end, and likewise for the owner.
+    mode_.store(pinned);
   }
 
   /// What a thread does before its last look for work. Afterwards it either sees an owner's task, or that owner sees
-  /// `sleeper_asks`. `for_each_owner` passes each owner's attention to its argument. False if there was none.
+  /// `sleeper_asks`. `for_each_owner` passes the attention of each owner that may push to its argument.
   template <class ForEachOwner>
-  static bool alert_owners(bool has_heavy_fence, ForEachOwner for_each_owner) noexcept {
-    bool found = false;
+  static void alert_owners(ForEachOwner for_each_owner) noexcept {
+    // An owner that lowers its limit meanwhile overwrites this mark, and so is not taken for silent.
+    bool needs_fence = false;
+    const auto mark = reinterpret_cast<std::uintptr_t>(&needs_fence);
     for_each_owner([&](attention& owner) {
-      owner.raise(sleeper_asks);
-      found = true;
+      if (!owner.is_pending(sleeper_asks)) owner.reasons_.fetch_or(sleeper_asks);
+      std::uintptr_t seen = owner.mode_.load();
+      if (is_surely_raised(seen)) return;
+      owner.mode_.compare_exchange_strong(seen, mark);
+      owner.raise();
+      needs_fence = true;
     });
-    // This separates those stores of the limits from the last look, and each owner's push from its load of the limit.
-    if (found && has_heavy_fence) heavy_fence();
-    return found;
+    if (!needs_fence) return;
+    heavy_fence();  // Separates those stores of the limits from the last look, and each owner's push from its load.
+    for_each_owner([&](attention& owner) {
+      if (std::uintptr_t seen = owner.mode_.load(); seen == mark) owner.mode_.compare_exchange_strong(seen, pinned);
+    });
   }
 
  private:
+  // A `pinned` limit is known to be raised, but its owner may still have private tasks.
+  static constexpr std::uintptr_t lowered = 0, pinned = 1, eager = 2;
+  static constexpr bool is_surely_raised(std::uintptr_t mode) noexcept { return mode == pinned || mode == eager; }
+  static constexpr std::chrono::microseconds patience{10};
+
   atomic<std::uintptr_t>& limit_;
   atomic<unsigned> reasons_{no_reason};
-  bool has_heavy_fence_ = false;
+  atomic<std::uintptr_t> mode_{pinned};  // One of the three, or the mark of a thread that is about to fence.
+  atomic<bool> has_heavy_fence_{false};
+  rate_meter rate_;
   std::uintptr_t threshold_ = 0;
 };
 

@@ -20,9 +20,9 @@ bool cancel_scope::is_cancelled(const cancel_scope* innermost, purpose why) noex
       cancelled_at_last = known % 2 == 1;
       break;
     }
-    if (!last->flag_ || (last->kind_ == kind::shields && why == poll)) continue;
-    if (last->kind_ == kind::shields) break;
-    sanitizer::acquire(const_cast<std::atomic<bool>*>(&last->flag_));
+    if (!last->is_set() || (last->is_shield() && why == poll)) continue;
+    if (last->is_shield()) break;
+    sanitizer::acquire(const_cast<cancel_flag*>(last->flag_));
     outermost_cause = last;
     if (why != peek) last->had_effect_ = true;
   }
@@ -40,9 +40,20 @@ bool cancel_scope::is_cancelled(const cancel_scope* innermost, purpose why) noex
   return found;
 }
 
-void cancel_scope::announce_change() noexcept {
+void cancel_scope::join_audience(const cancel_scope* innermost, std::size_t slot) noexcept {
+  const cancel_flag::audience own = worker_table::group_of(slot);
+  // The flags come first, since another worker of this group stops at a scope that says that it has joined.
+  const cancel_scope* last = innermost;
+  for (; last != nullptr && (last->joined_ & own) == 0; last = last->parent_) {
+    if (!last->is_shield() && last->flag_->add_listener(own)) ++changes;
+  }
+  for (const cancel_scope* each = innermost; each != last; each = each->parent_) each->joined_ |= own;
+}
+
+void cancel_scope::announce_change(cancel_flag::audience listeners) noexcept {
+  if (listeners == 0) return;
   ++changes;
-  worker_table::raise_all_in_process();
+  worker_table::raise_in_process(listeners);
 }
 
 }  // namespace detail

@@ -5,11 +5,19 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-void fiber::wake() noexcept {
-  worker& target = owner;  // The fiber may be gone once it is on the list.
-  home->add_woken(*this);
-  target.queue.limit.raise();
+bool fiber::wake() noexcept {
+  worker& target = owner;  // The fiber may be gone once its thread has it.
+  const auto list = reinterpret_cast<std::uintptr_t>(home);
+  const bool is_idle =
+      target.inlet.try_claim([list](std::uintptr_t key) { return (key & ~worker::takes_tasks) == list; });
+  if (is_idle) {
+    target.inlet.fill({this});
+  } else {
+    home->add_woken(*this);
+    target.queue.limit.raise();
+  }
   target.sleeper.unpark();
+  return is_idle;
 }
 
 void latch::set() noexcept {
@@ -168,7 +176,7 @@ void dispatcher::run(const taken_task& taken) noexcept {
 
 void dispatcher::run_branch(const taken_task& taken) noexcept {
   branch_outcome& outcome = branch_outcome::of(*taken.entry);
-  const cancel_scope shield(taken.context.scopes, outcome.shielded, cancel_scope::kind::shields);
+  const cancel_scope shield(taken.context.scopes, outcome.shielded);
   std::optional<context_scope> inside;
   inside.emplace(self_, task_context{taken.context.its_job, outcome.shielded ? &shield : taken.context.scopes},
                  taken.finish);
@@ -194,9 +202,10 @@ void dispatcher::run_branch(const taken_task& taken) noexcept {
   if (tasks.vertex.finish == nullptr) tasks.vertex = place::enter(shared.counter, self_.env);
   self_.context = tasks.context = shared.context;
   guard.unlock();
+  cancel_scope::join_audience(shared.context.scopes, self_.slot());
   outcome.ended.set();
   self_.raise_if_needed();
-  taken.finish->drain_all(tasks);
+  taken.finish->drain_all();
   const place vertex = tasks.vertex;
   inside.reset();
   taken.finish->release(vertex);
@@ -208,7 +217,7 @@ void dispatcher::run_bundle(const taken_task& taken) noexcept {
     context_scope inside(self_, taken.finish->shared.get().context, taken.finish);
     inside.tasks.vertex = vertex;
     self_.set_top(taken.entry);
-    taken.finish->drain_all(inside.tasks);
+    taken.finish->drain_all();
     vertex = inside.tasks.vertex;
   }
   taken.finish->release(vertex);

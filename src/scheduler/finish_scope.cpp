@@ -13,14 +13,16 @@ shared_finish::shared_finish(finish_scope& scope, worker* its_owner, task_scope&
       counter(outer.its_job().runs_on.finish_rules, env),
       own(outer.context, &scope, outer.owner, place::source(counter)) {}
 
-SPDAG_INLINE void finish_scope::drain() noexcept {
-  while (task* next = next_task()) {
-    try {
-      next->type->run(*next, !errors.happened());
-    } catch (...) {
-      errors.set(std::current_exception());
-    }
+SPDAG_INLINE void finish_scope::run_task(task& next) noexcept {
+  try {
+    next.type->run(next, !errors.happened());
+  } catch (...) {
+    errors.set(std::current_exception());
   }
+}
+
+SPDAG_INLINE void finish_scope::drain() noexcept {
+  while (task* next = next_task()) run_task(*next);
 }
 
 void finish_scope::run_unobserved(action body) {
@@ -62,13 +64,21 @@ task* finish_scope::next_task_slowly() noexcept {
   return entry;
 }
 
-void finish_scope::drain_all(task_scope& scope) noexcept {
+task* finish_scope::next_public_task() noexcept {
   worker& self = worker::here();
-  for (drain(); auto* bundle = static_cast<loose_task*>(self.queue.take_bundle(scope)); drain()) {
+  while (self.newest() == nullptr) {
+    auto* bundle = static_cast<loose_task*>(self.queue.take_bundle(self.queue.base()));
+    if (bundle == nullptr) break;
     signal_place(bundle->vertex);  // Never the last: the scope has a vertex too.
-    assert(self.newest() == nullptr);
     self.set_top(bundle);
+    if (task* entry = next_task()) return entry;
   }
+  return nullptr;
+}
+
+void finish_scope::drain_all() noexcept {
+  drain();
+  for (; task* next = next_public_task(); drain()) run_task(*next);
 }
 
 void finish_scope::close_slowly() noexcept {
@@ -76,7 +86,7 @@ void finish_scope::close_slowly() noexcept {
   worker& self = worker::here();
   shared_finish& state = shared.get();
   if (self.exceptions->in_flight() == 0) cancel_scope::lift(state.shielded);
-  drain_all(state.own);
+  drain_all();
   if (!signal_place(state.own.vertex)) {
     if (ends_ == ends::when_released) call_stand_ins(current_job());
     state.ended.wait();

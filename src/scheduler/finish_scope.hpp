@@ -22,6 +22,8 @@ class scheduler;
 
 namespace detail {
 
+struct scheduler_anchor;
+
 /// Ends a vertex. True if its finish vertex is now ready.
 inline bool signal_place(const place& vertex) noexcept {
   void* counter = vertex.finish;
@@ -52,7 +54,7 @@ struct shared_finish {
   task_scope& outer;
   std::atomic<bool> shielded;
   const label_id label;
-  const cancel_scope shield{outer.context.scopes, shielded, cancel_scope::kind::shields};
+  const cancel_scope shield{outer.context.scopes, shielded};
   /// For its tasks on other fibers.
   const task_context context{outer.context.its_job, shielded ? &shield : outer.context.scopes};
   incounter<thread_env> counter;
@@ -101,8 +103,11 @@ struct finish_scope : task {
     return self.try_pop_loose(entry) ? entry : next_task_slowly();
   }
 
-  /// Runs its tasks that are on this fiber's private deque, and then the bundles of `scope` that nobody has taken.
-  void drain_all(task_scope& scope) noexcept;
+  /// For when next_task() has returned null: takes back a bundle that nobody has taken, and pops its newest task.
+  task* next_public_task() noexcept;
+
+  /// Runs its tasks that are on this fiber's private deque, and then those that are public.
+  void drain_all() noexcept;
 
   const async_rule rule;
   finish_scope* enclosing;
@@ -113,6 +118,7 @@ struct finish_scope : task {
  private:
   static constexpr task_type marker{task_kind::marker, nullptr};
 
+  void run_task(task& next) noexcept;
   void drain() noexcept;
   task* next_task_slowly() noexcept;
   void close_slowly() noexcept;
@@ -123,18 +129,18 @@ struct finish_scope : task {
 /// The finish of a submitted job. It has no frame, so it holds no stack while it waits.
 class submitted_scope : public finish_scope {
  public:
-  /// Notes the scheduler, which is the current one if `target` is null, and the caller's floating-point mode.
-  explicit submitted_scope(const scheduler* target);
+  /// Notes the scheduler, which is the current one if `target` is null, and the caller's floating-point mode. A job
+  /// that `is_for_later` goes to the default scheduler if its own has been destroyed by then.
+  submitted_scope(const scheduler* target, bool is_for_later);
   submitted_scope(const submitted_scope&) = delete;
   submitted_scope& operator=(const submitted_scope&) = delete;
   virtual ~submitted_scope();
 
-  /// Makes sure that a thread will run the job, or throws. `is_late` says that the scheduler may have been destroyed
-  /// since it was noted, in which case the default one takes its place.
-  void admit(bool is_late);
+  /// Makes sure that a thread will run the job, or throws.
+  void admit();
 
   /// Queues an admitted job, which then owns itself. `flag` cancels it.
-  void launch(loose_task& first, const std::atomic<bool>& flag) noexcept;
+  void launch(loose_task& first, const cancel_flag& flag) noexcept;
 
   /// Called once all its tasks have ended.
   void end() noexcept;
@@ -143,7 +149,8 @@ class submitted_scope : public finish_scope {
   virtual void on_end() noexcept = 0;
 
   scheduler_state* target_;
-  const std::uint64_t target_id_;
+  const std::size_t slot_;                    // See thread_pool::add_job.
+  std::shared_ptr<scheduler_anchor> anchor_;  // Only for a job that is for later.
   const float_mode mode_ = float_mode::current();
   std::optional<job> job_;  // Exists once it has been admitted.
   std::optional<cancel_scope> cancel_scope_;

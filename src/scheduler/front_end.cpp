@@ -62,10 +62,10 @@ void count_nodes_made_outside(scheduler_state& scheduler, std::uint64_t count) n
   if (count != 0) scheduler.nodes_made_outside += count;
 }
 
-void run_cancel_scope(const std::atomic<bool>& flag, function_ref<void(const cancel_scope&)> body) {
+void run_cancel_scope(const cancel_flag& flag, function_ref<void(const cancel_scope&)> body) {
   worker& self = worker::here();
   promote_all();
-  const cancel_scope scope(self.context.scopes, flag, cancel_scope::kind::cancels);
+  const cancel_scope scope(self.context.scopes, flag);
   const context_scope inside(self, {self.context.its_job, &scope});
   body(scope);
 }

@@ -143,7 +143,7 @@ SPDAG_INLINE auto with_env(scheduler_state& scheduler, Use use) {
 void run_job(scheduler_state& scheduler, action body, bool is_isolate = false);
 
 /// Runs `body` in a new scope that `flag` cancels, and outside any finish.
-void run_cancel_scope(const std::atomic<bool>& flag, function_ref<void(const cancel_scope&)> body);
+void run_cancel_scope(const cancel_flag& flag, function_ref<void(const cancel_scope&)> body);
 
 const job& current_job() noexcept;
 

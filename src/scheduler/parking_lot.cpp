@@ -34,11 +34,13 @@ class waiter final : public timer {
     sanitizer::acquire(&is_woken_);
   }
 
-  void wake() noexcept {
+  /// True if it will run at once.
+  bool wake() noexcept {
     if (fiber_ != nullptr) return fiber_->wake();
     sanitizer::release(&is_woken_);
     is_woken_ = 1;
     futex_wake(is_woken_);
+    return true;
   }
 
   const queue_name name;
@@ -57,6 +59,7 @@ class waiter final : public timer {
 /// The waiters whose keys hash alike. Those with one name are in order of arrival.
 struct alignas(cache_line) bucket {
   spin_lock lock;
+  std::uintptr_t last_woken = 0;  ///< The second half of that waiter's name, so that threads take turns.
   boost::intrusive::multiset<waiter, boost::intrusive::member_hook<waiter, decltype(waiter::hook), &waiter::hook>,
                              boost::intrusive::key_of_value<waiter::name_of>>
       waiters;
@@ -122,16 +125,31 @@ bool wait_on(const void* key, wait_kind kind, function_ref<bool()> is_blocked, t
 void wake_on(const void* key, wake whom) noexcept {
   const auto address = reinterpret_cast<std::uintptr_t>(key);
   bucket& own = bucket_of(address);
-  waiter *first = nullptr, **last = &first;
-  std::unique_lock guard(own.lock);
-  for (auto next = own.waiters.lower_bound({address, 0}); next != own.waiters.end() && next->name.first == address;) {
-    waiter& chosen = *next;
-    *std::exchange(last, &chosen.next_woken) = &chosen;
-    next = own.waiters.erase(next);
-    if (whom == wake::one_for_each_thread) next = own.waiters.upper_bound(chosen.name);
+  const auto is_of_key = [&](const auto& found) { return found != own.waiters.end() && found->name.first == address; };
+  if (whom == wake::everyone) {
+    waiter *first = nullptr, **last = &first;
+    std::unique_lock guard(own.lock);
+    for (auto next = own.waiters.lower_bound({address, 0}); is_of_key(next); next = own.waiters.erase(next)) {
+      *std::exchange(last, &next->next_woken) = &*next;
+    }
+    guard.unlock();
+    while (first != nullptr) std::exchange(first, first->next_woken)->wake();
+    return;
   }
-  guard.unlock();
-  while (first != nullptr) std::exchange(first, first->next_woken)->wake();
+  // It goes once round the ready lists, in the order of their addresses, from just after the one that it woke last.
+  std::unique_lock guard(own.lock);
+  const std::uintptr_t began = own.last_woken;
+  bool has_wrapped = false;
+  for (std::uintptr_t previous = began;; guard.lock()) {
+    auto next = own.waiters.upper_bound({address, previous});
+    if (!is_of_key(next) && !std::exchange(has_wrapped, true)) next = own.waiters.lower_bound({address, 0});
+    if (!is_of_key(next) || (has_wrapped && next->name.second > began)) return;
+    waiter& chosen = *next;
+    previous = own.last_woken = chosen.name.second;
+    own.waiters.erase(next);
+    guard.unlock();
+    if (chosen.wake()) return;
+  }
 }
 
 }  // namespace detail

@@ -23,9 +23,9 @@ enum class wait_kind : unsigned char {
 bool wait_on(const void* key, wait_kind kind, function_ref<bool()> is_blocked, time_point deadline = time_point::max());
 
 enum class wake : bool {
-  /// The longest waiter of each ready list, and of the plain threads. One in all would not do: its thread may be
-  /// blocked, or be inside an isolate that is waiting here too.
-  one_for_each_thread,
+  /// One waiter that will run at once. Until it finds one it also wakes the longest waiter of each busy thread, since
+  /// any of those threads may be blocked, or be inside an isolate that is waiting here too.
+  enough,
   everyone,
 };
 

@@ -45,6 +45,8 @@ class promoter {
     return finish.shared.get().own;
   }
 
+  void deal(public_list<task_scope>& tasks) const noexcept { owner_.dealing.deal(owner_, tasks); }
+
   /// True if a destructor is forking in a cancelled scope. Thieves would be slow to seize, so the owner keeps nothing.
   bool must_share_all(const task_scope& base) const noexcept {
     return unwinding_ && cancel_scope::is_cancelled(base.context.scopes);

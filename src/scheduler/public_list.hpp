@@ -7,9 +7,9 @@
 // no thread is ever confined to any other. So its search does not slow down with another job's backlog.
 #pragma once
 
-#include <atomic>
 #include <boost/intrusive/list.hpp>
 #include <cassert>
+#include <spdag/detail/atomic.hpp>
 #include <spdag/detail/task.hpp>
 
 namespace spdag {
@@ -46,7 +46,8 @@ class public_list {
   using entry_type = typename Scope::entry_type;
   using job_type = typename Scope::job_type;
 
-  std::size_t size() const noexcept { return size_.load(std::memory_order_relaxed); }  // Needs no pair: a hint.
+  /// Without the lock this is a hint, except that a thread which has enrolled to sleep cannot miss an earlier task.
+  std::size_t size() const noexcept { return size_.load(); }
 
   void add(entry_type& entry, Scope& home) noexcept {
     if (home.newest != nullptr) unlist(home);
@@ -57,7 +58,8 @@ class public_list {
     entry.older = std::exchange(home.newest, &entry);
     entry.newer = nullptr;
     if (entry.type->kind == task_kind::loose) ++home.bundles;
-    size_.store(size() + 1, std::memory_order_relaxed);
+    // Only the first task has to be ordered before its adder's look at the sleepers.
+    size() == 0 ? size_.store(1) : size_.store(size() + 1, std::memory_order_relaxed);
   }
 
   void remove(entry_type& entry) noexcept {
@@ -76,7 +78,7 @@ class public_list {
   /// The scope that `select` picks among those that a thread confined to `bound` may run, or null.
   template <class Select>
   Scope* find(list_end from, const job_type* bound, Select select) noexcept {
-    const auto search = [&](auto next, auto last) -> Scope* {
+    const auto search = [&](auto next, const auto& last) -> Scope* {
       for (; next != last; ++next) {
         const selection verdict = next->is_within(bound) ? select(*next) : selection::skip;
         if (verdict != selection::skip) return verdict == selection::take ? &*next : nullptr;
@@ -108,7 +110,7 @@ class public_list {
     if (home.has_caller()) with_caller_.erase(with_caller_.iterator_to(home));
   }
 
-  std::atomic<std::size_t> size_{0};
+  atomic<std::size_t> size_{0};
   hooked_list<Scope, 0> all_;
   hooked_list<Scope, 1> with_caller_;
 };

@@ -22,7 +22,8 @@ struct fiber : list_hook<0> {
   fiber(worker& its_owner, ready_list* its_home) noexcept : owner(its_owner), home(its_home) {}
 
   /// Lets a fiber that waits, or is about to, go on. Any thread may call it, once for each wait.
-  void wake() noexcept;
+  /// True if its thread is idle, and will resume it before it does anything else.
+  bool wake() noexcept;
 
   /// A task that has seen two turns end has had at least one whole turn.
   bool is_long() const noexcept { return turns_ended >= 2; }

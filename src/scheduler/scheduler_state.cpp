@@ -9,10 +9,6 @@ inline namespace v1 {
 namespace detail {
 namespace {
 
-// These two are guarded by lock_process().
-scheduler_state* live_schedulers = nullptr;
-std::uint64_t schedulers_made = 0;
-
 // The default scheduler's handle has no state of its own, so that references to it stay good in the child of a fork().
 uninitialized<scheduler> default_handle;
 std::atomic<scheduler_state*> default_state{nullptr};
@@ -45,20 +41,19 @@ scheduler_state& get_default_state() {
 
 scheduler_state::scheduler_state(options requested) : scheduler_traits(traits_for(resolve(std::move(requested)))) {
   start_observers_from_environment();
+  struct alignas(cache_line) holder {
+    std::shared_ptr<scheduler_anchor> kept;
+  };
+  while (anchor_copies.size() * striped_count::threads_per_stripe < settings.workers)
+    anchor_copies.emplace_back(std::make_shared<holder>(holder{anchor}), anchor.get());
   workers.add_residents();
-  const auto guard = lock_process();
-  id = ++schedulers_made;
-  next_live_ = std::exchange(live_schedulers, this);
 }
 
 scheduler_state::~scheduler_state() {
-  for (bool is_listed = true; is_listed;) {
+  while (anchor->scheduler != nullptr) {
     threads.await_jobs();
-    const auto guard = lock_process();
-    is_listed = threads.has_jobs();  // A continuation may have found it meanwhile.
-    scheduler_state** link = &live_schedulers;
-    while (*link != this) link = &(*link)->next_live_;
-    if (!is_listed) *link = next_live_;
+    const std::lock_guard guard(anchor->lock);
+    if (threads.surely_has_no_jobs()) anchor->scheduler = nullptr;  // Otherwise a continuation has come meanwhile.
   }
   threads.stop();
   assert(inbox.is_empty() && !idle.has_idle_worker());
@@ -70,13 +65,11 @@ scheduler_state& scheduler_state::of(const scheduler& handle) {
   throw usage_error("spdag: this scheduler was made before fork(), and its threads do not exist in the child");
 }
 
-scheduler_state* scheduler_state::find_and_add_job(std::uint64_t wanted) {
-  const auto guard = lock_process();
-  scheduler_state* found = live_schedulers;
-  while (found != nullptr && found->id != wanted) found = found->next_live_;
-  if (found == nullptr || found->is_from_before_fork()) return nullptr;
-  found->threads.add_job();
-  return found;
+bool scheduler_anchor::try_add_job(std::size_t slot) {
+  if (generation != fork_generation) return false;
+  const std::lock_guard guard(lock);
+  if (scheduler != nullptr) scheduler->threads.add_job(slot);
+  return scheduler != nullptr;
 }
 
 void scheduler_state::dispose(scheduler_state* doomed) noexcept {

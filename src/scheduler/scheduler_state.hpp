@@ -11,11 +11,22 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
+/// Outlives its scheduler, for continuations that may become ready when that has gone.
+struct scheduler_anchor {
+  explicit scheduler_anchor(scheduler_state& its_scheduler) noexcept : scheduler(&its_scheduler) {}
+
+  /// Counts one more job, which keeps the scheduler alive. False if it has gone.
+  bool try_add_job(std::size_t slot);
+
+  // Each outermost call reads this, so it is apart from the count of references.
+  alignas(cache_line) const unsigned generation = fork_generation;
+  std::mutex lock;
+  scheduler_state* scheduler;
+};
+
 struct scheduler_state : scheduler_traits {
   /// The state behind `handle`. Throws usage_error for one from before a fork(), unless it is the default.
   static scheduler_state& of(const scheduler& handle);
-  /// The scheduler with this id, with one more job counted to keep it alive; or null if it has gone.
-  static scheduler_state* find_and_add_job(std::uint64_t wanted);
   /// Destroys a scheduler: now, or as soon as it can be if this is one of its tasks.
   static void dispose(scheduler_state* doomed) noexcept;
 
@@ -28,21 +39,23 @@ struct scheduler_state : scheduler_traits {
   /// Has each of its own threads make time for the inbox.
   void alert_threads() noexcept;
 
-  bool is_from_before_fork() const noexcept { return generation_ != fork_generation; }
+  /// The anchor, with a count of references that the worker in `slot` shares only with its neighbours.
+  const std::shared_ptr<scheduler_anchor>& anchor_for(std::size_t slot) const noexcept {
+    return anchor_copies[slot / striped_count::threads_per_stripe % anchor_copies.size()];
+  }
+
+  bool is_from_before_fork() const noexcept { return anchor->generation != fork_generation; }
 
   const incounter_rules finish_rules{{}, settings.workers};
-  std::uint64_t id = 0;  ///< Never reused.
-  shared_stacks stacks{settings.stack_size};
-  worker_table workers{*this};
+  const std::shared_ptr<scheduler_anchor> anchor = std::make_shared<scheduler_anchor>(*this);
+  std::vector<std::shared_ptr<scheduler_anchor>> anchor_copies{anchor};
+  alignas(cache_line) shared_stacks stacks{settings.stack_size};
+  alignas(cache_line) worker_table workers{*this};
   thread_pool threads{*this};
-  alignas(cache_line) idle_set<job> idle;
+  alignas(cache_line) idle_set<job> idle{settings.workers};
   alignas(cache_line) task_inbox inbox;
   alignas(cache_line) wait_backlog backlog{settings.workers};
   std::atomic<std::uint64_t> nodes_made_outside{0};
-
- private:
-  const unsigned generation_ = fork_generation;
-  scheduler_state* next_live_ = nullptr;
 };
 
 }  // namespace detail

@@ -5,31 +5,35 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-submitted_scope::submitted_scope(const scheduler* target)
+submitted_scope::submitted_scope(const scheduler* target, bool is_for_later)
     : finish_scope(async_rule::is_refused, ends::when_released),
       target_(target != nullptr ? &scheduler_state::of(*target) : &current_scheduler()),
-      target_id_(target_->id) {}
+      slot_(worker_base::here().env.index),
+      anchor_(is_for_later ? target_->anchor_for(slot_) : nullptr) {}
 
 submitted_scope::~submitted_scope() {
-  if (job_) target_->threads.remove_job();
+  if (job_) target_->threads.remove_job(slot_);
 }
 
-void submitted_scope::admit(bool is_late) {
+void submitted_scope::admit() {
   assert(!job_);
-  if (!is_late || scheduler_state::find_and_add_job(target_id_) == nullptr) {
-    if (is_late) target_ = &scheduler_state::of(default_scheduler());
-    target_->threads.add_job();
+  // A scheduler cannot go while it is running the caller.
+  const bool may_be_gone = anchor_ && (running_scheduler() == nullptr || running_scheduler()->anchor != anchor_);
+  if (!may_be_gone || !anchor_->try_add_job(slot_)) {
+    if (may_be_gone) target_ = &scheduler_state::of(default_scheduler());
+    target_->threads.add_job(slot_);
   }
   job_.emplace(nullptr, *target_, false).mode = mode_;
   if (const std::exception_ptr error = target_->threads.staff()) std::rethrow_exception(error);
 }
 
-void submitted_scope::launch(loose_task& first, const std::atomic<bool>& flag) noexcept {
+void submitted_scope::launch(loose_task& first, const cancel_flag& flag) noexcept {
   scheduler_state& target = *target_;
   // The job may end, and destroy the scheduler, before it has been announced.
-  target.threads.add_job();
-  const scope_guard announced([&] { target.threads.remove_job(); });
-  outer_.context = {&*job_, &cancel_scope_.emplace(nullptr, flag, cancel_scope::kind::cancels)};
+  const bool is_outsider = running_scheduler() != &target;
+  if (is_outsider) target.threads.add_job(slot_);
+  const scope_guard announced([&] { is_outsider ? target.threads.remove_job(slot_) : void(); });
+  outer_.context = {&*job_, &cancel_scope_.emplace(nullptr, flag)};
   with_env(target, [&](thread_env& env) {
     shared.construct_from([&] { return shared_finish(*this, nullptr, outer_, env, false, no_label); });
   });

@@ -34,10 +34,16 @@ class task_inbox {
   taken_task take(rank which, const job* bound, Select select) noexcept {
     if (is_empty()) return {};
     const std::lock_guard guard(lock_);
-    assert(count_ == list_of(rank::urgent).size() + list_of(rank::normal).size());
-    const taken_task taken = list_of(which).take(list_end::oldest, bound, select);
-    if (taken) --count_;
-    return taken;
+    return take_locked(which, bound, select);
+  }
+
+  /// The same for either rank, by a searcher. All searchers come at once, so it gives up rather than wait for the lock.
+  template <class SelectUrgent, class Select>
+  taken_task try_take(SelectUrgent select_urgent, Select select) noexcept {
+    if (is_empty() || !lock_.try_lock()) return {};
+    const std::lock_guard guard(lock_, std::adopt_lock);
+    const taken_task urgent = take_locked(rank::urgent, nullptr, select_urgent);
+    return urgent ? urgent : take_locked(rank::normal, nullptr, select);
   }
 
   bool has_task_within(const job* bound) noexcept {
@@ -46,6 +52,14 @@ class task_inbox {
   }
 
  private:
+  template <class Select>
+  taken_task take_locked(rank which, const job* bound, Select select) noexcept {
+    assert(count_ == list_of(rank::urgent).size() + list_of(rank::normal).size());
+    const taken_task taken = list_of(which).take(list_end::oldest, bound, select);
+    if (taken) --count_;
+    return taken;
+  }
+
   public_list<task_scope>& list_of(rank which) noexcept { return lists_[static_cast<std::size_t>(which)]; }
 
   spin_lock lock_;

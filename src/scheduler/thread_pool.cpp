@@ -9,6 +9,9 @@ namespace {
 
 constexpr wait_backlog::line line_of_runs = 0;
 
+// While this is zero, the end of a job takes no lock.
+std::atomic<unsigned> pools_awaiting_jobs{0};
+
 void call_hook(const std::function<void(unsigned)>& hook, unsigned index, const char* name) noexcept {
   // There is no caller to throw to.
   try {
@@ -59,7 +62,7 @@ void thread_pool::start_thread() {
 
 void thread_pool::run_thread(own_thread& own) noexcept {
   const unsigned index = own.self->thread_index;
-  set_engaged(true);
+  set_engaged(*own.self, true);
   // The first CPU is left for the caller.
   if (!pinned_cpus_.empty()) pin_thread(pinned_cpus_[(index + 1) % pinned_cpus_.size()]);
   own.self->stealing.note_cpu();
@@ -72,19 +75,21 @@ void thread_pool::run_thread(own_thread& own) noexcept {
 }
 
 void thread_pool::stop() noexcept {
-  assert(jobs_ == 0 && stand_ins_ == 0);
+  assert(!has_jobs() && stand_ins_ == 0);
   for (const auto& own : threads_) own->stop.set();
   for (const auto& own : threads_) own->thread.join();
 }
 
-void thread_pool::remove_job() noexcept {
+void thread_pool::remove_job(std::size_t slot) noexcept {
   void* key = &jobs_;  // The pool may be gone once the count is zero.
   sanitizer::release(key);
-  if (--jobs_ == 0) wake_on(key, wake::everyone);
+  if (jobs_.remove(slot) && pools_awaiting_jobs != 0) wake_on(key, wake::everyone);
 }
 
 void thread_pool::await_jobs() noexcept {
+  ++pools_awaiting_jobs;
   while (has_jobs()) wait_on(&jobs_, wait_kind::join, [this] { return has_jobs(); });
+  --pools_awaiting_jobs;
   sanitizer::acquire(&jobs_);
 }
 
@@ -98,6 +103,8 @@ void thread_pool::dismiss_stand_in(const job& lender) noexcept {
   --stand_ins_;
   scheduler_.backlog.leave(lender, line_of_runs);
 }
+
+bool thread_pool::has_spare() const noexcept { return engaged_.sum() < std::min<std::size_t>(on_duty(), started_); }
 
 void thread_pool::rest(worker& self, bool may_hide) noexcept {
   if (const std::lock_guard guard(lock_); self.thread_index < awake_) awake_ = self.thread_index;

@@ -10,6 +10,7 @@
 
 #include <thread>
 
+#include "platform/striped_count.hpp"
 #include "scheduler/worker_table.hpp"
 
 namespace spdag {
@@ -25,10 +26,12 @@ class thread_pool {
   /// Ends and joins all the threads.
   void stop() noexcept;
 
-  /// A submitted job is counted from before it is queued until it has been destroyed.
-  void add_job() noexcept { ++jobs_; }
-  void remove_job() noexcept;
-  bool has_jobs() const noexcept { return jobs_ != 0; }
+  /// A submitted job is counted from before it is queued until it has been destroyed. Both calls for one job get the
+  /// same `slot`, which is best that of the worker that submits it.
+  void add_job(std::size_t slot) noexcept { jobs_.add(slot); }
+  void remove_job(std::size_t slot) noexcept;
+  bool has_jobs() const noexcept { return jobs_.any(); }
+  bool surely_has_no_jobs() const noexcept { return jobs_.is_surely_zero(); }
   void await_jobs() noexcept;
 
   /// `lender` is the job whose task called run.
@@ -42,8 +45,10 @@ class thread_pool {
   void rest(worker& self, bool may_hide) noexcept;
 
   /// A thread is *spare* if it is on duty, and has neither a task nor a fiber to come back to. Any other is engaged.
-  bool has_spare() const noexcept { return engaged_ < std::min<std::size_t>(on_duty(), started_); }
-  void set_engaged(bool is_engaged) noexcept { is_engaged ? ++engaged_ : --engaged_; }
+  bool has_spare() const noexcept;
+  void set_engaged(const worker& own, bool is_engaged) noexcept {
+    is_engaged ? engaged_.add(own.slot()) : void(engaged_.remove(own.slot()));
+  }
 
   /// See worker_number. Null if there is no such worker.
   worker* find_worker(const job& asking, unsigned number) noexcept;
@@ -55,7 +60,7 @@ class thread_pool {
     std::thread thread;
   };
 
-  std::size_t on_duty() const noexcept { return jobs_ == 0 ? workers_ - 1 : workers_ + stand_ins_; }
+  std::size_t on_duty() const noexcept { return has_jobs() ? workers_ + stand_ins_ : workers_ - 1; }
   void start_thread();
   void run_thread(own_thread& own) noexcept;
 
@@ -65,8 +70,7 @@ class thread_pool {
   std::mutex lock_;
   std::vector<std::unique_ptr<own_thread>> threads_;  // Guarded by the lock.
   std::atomic<std::size_t> started_{0}, awake_{0}, stand_ins_{0};
-  alignas(cache_line) std::atomic<std::size_t> jobs_{0};
-  alignas(cache_line) std::atomic<std::size_t> engaged_{0};
+  striped_count engaged_{workers_}, jobs_{workers_};
 };
 
 /// Called before a task of `waiting` waits for something that a submitted job may have to do. Each scheduler that has

@@ -96,16 +96,18 @@ class work_queue {
     const unsigned reasons = limit.lower();
     const bool is_awaited = (reasons & attention::sleeper_asks) != 0 && idle.is_awaited(work);
     const std::size_t before = public_.size();
-    if (promoter.must_share_all(*base_)) {
+    if ((reasons & attention::stays_eager) != 0 || promoter.must_share_all(*base_)) {
       promote_own(promoter, false);
     } else if (is_awaited || (reasons & attention::thief_asks) != 0) {
       promote_own(promoter, true);
     }
     const bool has_promoted = public_.size() != before;
+    if (has_promoted && (reasons & attention::stays_eager) != 0) promoter.deal(public_);
+    const bool has_public = public_.size() != 0;
     guard.unlock();
     // A thief may have moved the task that the sleeper missed to the public list, so that list counts as well.
-    if (is_awaited && (has_promoted || before != 0)) idle.announce(work);
-    if (is_awaited && !has_promoted) limit.raise(attention::sleeper_asks);
+    if (is_awaited && has_public) idle.announce(work);
+    if (is_awaited && (!has_promoted || !has_public)) limit.raise(attention::sleeper_asks);
   }
 
   /// Has later entries belong to `next`, and returns the scope that they would have belonged to.
@@ -119,6 +121,7 @@ class work_queue {
   template <class IdleSet>
   Scope* enter(Scope* next, const IdleSet& idle) noexcept {
     Scope* previous = rebase(next);
+    if (is_in_job() != (next != nullptr)) is_in_job_.store(next != nullptr);
     // A sleeper's request may have been dropped in another job, or made before this thread came.
     if (next != nullptr && idle.anyone_sleeps()) limit.raise(attention::sleeper_asks);
     return previous;
@@ -130,6 +133,14 @@ class work_queue {
   }
 
   // Any thread's operations.
+
+  /// An owner that is in no job has nothing private, and looks for sleepers when it enters one.
+  bool is_in_job() const noexcept { return is_in_job_.load(); }
+
+  /// Whether a thief's visit may be worth its while. An owner that holds the lock may be about to deal what is there.
+  bool may_have_work() const noexcept {
+    return public_.size() != 0 ? !lock_.is_held() : !limit.is_eager() && deque_.top.load() != nullptr;
+  }
 
   std::size_t public_size() const noexcept { return public_.size(); }
 
@@ -146,6 +157,14 @@ class work_queue {
     return public_.take(from, bound, select);
   }
 
+  /// The same from the oldest end, by a thief. It gives up rather than queue behind others for the lock.
+  template <class Select>
+  typename Scope::taken try_steal(const job_type* bound, Select select) noexcept {
+    if (public_.size() == 0 || !lock_.try_lock()) return {};
+    const std::lock_guard guard(lock_, std::adopt_lock);
+    return public_.take(list_end::oldest, bound, select);
+  }
+
   /// Takes the newest public bundle of `home`, or returns null.
   entry_type* take_bundle(Scope& home) noexcept {
     const std::lock_guard guard(lock_);
@@ -158,6 +177,7 @@ class work_queue {
 
   /// Whether there is a task, public or private, that a thread confined to `bound` may run.
   bool has_work(const job_type* bound) noexcept {
+    if (!is_in_job() && public_.size() == 0) return false;
     const std::lock_guard guard(lock_);
     return public_.has_task_within(bound) || has_private_work(bound);
   }
@@ -165,7 +185,8 @@ class work_queue {
   /// By a thief: has the private entries promoted, if `select` would take them. True if that took a seizure.
   template <class Promoter, class Select, class CanStop>
   bool request(Promoter promoter, const job_type* bound, Select select, CanStop can_stop) noexcept {
-    std::unique_lock guard(lock_);
+    if (limit.is_pending(attention::thief_asks) || !lock_.try_lock()) return false;
+    std::unique_lock guard(lock_, std::adopt_lock);
     if (!has_private_work(bound) || select(*base_) != selection::take) return false;
     const std::size_t offered = public_.size();
     guard.unlock();
@@ -238,6 +259,7 @@ class work_queue {
   private_deque<entry_type>& deque_;
   spin_lock lock_;
   public_list<Scope> public_;
+  atomic<bool> is_in_job_{false};
   Scope* base_ = nullptr;
   entry_type* seized_ = nullptr;
   // When a thief first declined to seize, since the owner last took the lock.

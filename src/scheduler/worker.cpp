@@ -51,6 +51,7 @@ thread_binding::~thread_binding() {
 task_scope* context_scope::enter(task_context context, task_scope* base, finish_scope* finish) noexcept {
   assert((context.its_job == nullptr) == (base == nullptr));
   task_scope* previous = self_.queue.enter(base, self_.scheduler->idle);
+  if (context.scopes != nullptr) cancel_scope::join_audience(context.scopes, self_.slot());
   self_.context = context;
   self_.finish = finish;
   self_.takes_asyncs = finish != nullptr && finish->rule == async_rule::joins;

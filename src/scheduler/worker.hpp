@@ -4,7 +4,9 @@
 // the limit afterwards, and the thread calls raise_if_needed() each time that it lowers the limit or changes context.
 #pragma once
 
+#include "scheduler/dealer.hpp"
 #include "scheduler/dispatcher.hpp"
+#include "scheduler/handoff.hpp"
 #include "scheduler/idle_set.hpp"
 #include "scheduler/task_inbox.hpp"
 #include "scheduler/thief.hpp"
@@ -16,9 +18,19 @@ namespace detail {
 
 struct worker_block;
 
+/// What an idle worker can be handed: one of its own fibers that has been woken, or else a task.
+struct gift {
+  fiber* runnable = nullptr;
+  taken_task fresh{};
+  unsigned reach = 1;  ///< See dealer.
+  track_id giver = 0;
+};
+
 /// Workers are reused and never freed, so a late waker or a signal handler may always touch one.
 struct worker : worker_base {
   static constexpr unsigned visiting = ~0U;
+  /// The key of an open inlet is the address of a ready list, with this bit if it accepts tasks as well as fibers.
+  static constexpr std::uintptr_t takes_tasks = 2;
 
   /// The calling thread's worker, or null outside a scheduler.
   static worker* current() noexcept { return running_scheduler() != nullptr ? &here() : nullptr; }
@@ -27,7 +39,7 @@ struct worker : worker_base {
   explicit worker(worker_block& its_block) noexcept : block(its_block) {}
 
   /// Its position in the scheduler's worker_table.
-  std::size_t slot() const noexcept { return env.index; }
+  std::size_t slot() const noexcept { return sleeper.slot; }
 
   /// From any thread: says that there may be new work for it, which its policy should take into account.
   void alert() noexcept {
@@ -49,7 +61,8 @@ struct worker : worker_base {
 
   // Other threads use these too.
   alignas(cache_line) work_queue<task_scope> queue{*this};
-  task_inbox mailbox;
+  alignas(cache_line) handoff<gift> inlet;
+  alignas(cache_line) task_inbox mailbox;
   idle_set<job>::sleeper sleeper;
   std::atomic<bool> is_alerted{false};
   std::atomic<unsigned> thread_index{visiting};  ///< Among the scheduler's own threads, if it belongs to one.
@@ -60,12 +73,15 @@ struct worker : worker_base {
   alignas(cache_line) task_context context;
   dispatcher fibers{*this};
   thief stealing;
+  dealer dealing;
   stack_cache stacks;
   std::atomic<activity> doing{activity::away};
   struct {
     tally steals, seizures, sleeps;
   } counts;
 };
+
+static_assert(sizeof(worker) < 16 * cache_line, "docs/guarantees.md says how much the process keeps for each");
 
 /// While one exists the calling thread is `self`, and the code that made it is the worker's first fiber.
 class thread_binding {

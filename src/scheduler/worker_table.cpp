@@ -74,9 +74,10 @@ worker& worker_table::prepare(worker_block& block, std::size_t slot) {
   worker& self = *kept;
   sanitizer::acquire(&self);
   if (std::exchange(self.scheduler, &scheduler_) != nullptr) return self;
-  self.queue.limit.use_heavy_fence(scheduler_.has_heavy_fence);
+  self.queue.limit.reset(scheduler_.has_heavy_fence, scheduler_.settings.workers);
   self.stacks.use_pool(&scheduler_.stacks);
   self.blocks.reset(cached_blocks);
+  self.sleeper.slot = slot;
   self.env.index = static_cast<unsigned>(slot);
   self.env.seed = (slot + 1) * 0x9e3779b97f4a7c15;
   return self;
@@ -92,6 +93,29 @@ void worker_table::vacate(worker& leaving) const noexcept {
   leaving.block.occupied &= ~bit_of(leaving);
 }
 
+bool worker_table::is_awake(std::size_t slot) const noexcept {
+  const worker_block* block = first_;
+  for (; slot >= worker_block::size; slot -= worker_block::size) block = block->next;
+  return (block->awake() >> slot & 1) != 0;
+}
+
+unsigned worker_table::count_awake() const noexcept {
+  unsigned count = 0;
+  for (const worker_block* block = first_; block != nullptr; block = block->next)
+    count += static_cast<unsigned>(__builtin_popcountll(block->awake()));
+  return count;
+}
+
+worker* worker_table::pick_awake(std::uint32_t random) const noexcept {
+  unsigned skipped = random % std::max(count_awake(), 1U);
+  for (const worker_block* block = first_; block != nullptr; block = block->next) {
+    for (std::uint64_t bits = block->awake(); bits != 0; bits &= bits - 1) {
+      if (skipped-- == 0) return block->workers[static_cast<std::size_t>(__builtin_ctzll(bits))];
+    }
+  }
+  return nullptr;
+}
+
 void worker_table::add_counts(statistics& total) const noexcept {
   for (const worker_block* block = first_; block != nullptr; block = block->next) {
     for (const worker* each : block->workers) {
@@ -104,10 +128,11 @@ void worker_table::add_counts(statistics& total) const noexcept {
   }
 }
 
-void worker_table::raise_all_in_process() noexcept {
+void worker_table::raise_in_process(std::uint64_t groups) noexcept {
+  const std::uint64_t slots = groups | (groups & group_of(worker_block::size - 1)) << 1;
   const auto raise = [](worker& each) { each.queue.limit.raise(); };
   for (const worker_block* block = blocks_of_process; block != nullptr; block = block->next_in_process)
-    block->for_each(raise);
+    block->for_each(raise, slots);
 }
 
 }  // namespace detail

@@ -17,13 +17,18 @@ namespace detail {
 struct worker_block {
   static constexpr std::size_t size = 64;
 
-  /// Visits the workers that are present, from slot `first` of this block.
+  /// The slots from `first` on.
+  static std::uint64_t slots_from(std::size_t first) noexcept { return first < size ? ~std::uint64_t{0} << first : 0; }
+
+  /// Visits the workers that are present in `slots`.
   template <class Visit>
-  void for_each(Visit& visit, std::size_t first = 0) const {
-    for (std::uint64_t bits = (occupied & ~hidden) >> first << first; bits != 0; bits &= bits - 1) {
+  void for_each(Visit& visit, std::uint64_t slots) const {
+    for (std::uint64_t bits = occupied & ~hidden & slots; bits != 0; bits &= bits - 1) {
       if (worker* each = workers[static_cast<std::size_t>(__builtin_ctzll(bits))]) visit(*each);
     }
   }
+
+  std::uint64_t awake() const noexcept { return occupied & ~hidden & ~asleep; }
 
   std::atomic<std::uint64_t> occupied{0};
   std::atomic<std::uint64_t> hidden{0};  ///< Threads that keep their slots while they are not needed.
@@ -31,6 +36,7 @@ struct worker_block {
   std::array<std::atomic<worker*>, size> workers{};  ///< Each is made when its slot is first taken.
   std::atomic<bool> is_in_use{true};
   worker_block* next_in_process = nullptr;
+  alignas(cache_line) std::atomic<std::uint64_t> asleep{0};  ///< A hint for thieves.
 };
 
 class worker_table {
@@ -54,11 +60,22 @@ class worker_table {
     is_hidden ? self.block.hidden |= bit_of(self) : self.block.hidden &= ~bit_of(self);
   }
 
-  /// Visits the workers that are present, from slot `first` on. It may miss one that comes or goes meanwhile.
+  static void set_asleep(worker& self, bool is_asleep) noexcept {
+    is_asleep ? self.block.asleep |= bit_of(self) : self.block.asleep &= ~bit_of(self);
+  }
+
+  /// These three are hints. The last chooses evenly, by `random`, and may give null.
+  bool is_awake(std::size_t slot) const noexcept;
+  unsigned count_awake() const noexcept;
+  worker* pick_awake(std::uint32_t random) const noexcept;
+
+  /// Visits the workers that are present, from slot `first` up to `last`. It may miss one that comes or goes meanwhile.
   template <class Visit>
-  void for_each(Visit visit, std::size_t first = 0) const {
+  void for_each(Visit visit, std::size_t first = 0, std::size_t last = SIZE_MAX) const {
     for (const worker_block* block = first_; block != nullptr; block = block->next) {
-      if (first < worker_block::size) block->for_each(visit, first);
+      if (first < worker_block::size)
+        block->for_each(visit, worker_block::slots_from(first) & ~worker_block::slots_from(last));
+      last -= std::min(last, worker_block::size);
       first -= std::min(first, worker_block::size);
     }
   }
@@ -66,8 +83,13 @@ class worker_table {
   /// Adds the counts of all that have ever been present.
   void add_counts(statistics& total) const noexcept;
 
-  /// Safe in a signal handler.
-  static void raise_all_in_process() noexcept;
+  /// One of the lowest 63 bits. Workers in the same position of different blocks share it, as do a block's last two.
+  static std::uint64_t group_of(std::size_t slot) noexcept {
+    return std::uint64_t{1} << std::min<std::size_t>(slot % worker_block::size, 62);
+  }
+
+  /// Raises the limits of those groups' workers, in every scheduler. Safe in a signal handler.
+  static void raise_in_process(std::uint64_t groups) noexcept;
 
  private:
   static std::uint64_t bit_of(const worker& each) noexcept {

@@ -251,8 +251,8 @@ TEST_F(incounter, a_vertex_that_changes_processor_grows_the_tree_unless_nothing_
       counter::decrement(subject.increment(spine, own));
       grown.push_back(own.nodes);
     }
-    const std::size_t pair = probability > 0 ? 2 : 0;
-    EXPECT_EQ(grown, (std::vector<std::size_t>{0, 0, pair, 0, pair}));
+    const std::size_t leaf = probability > 0 ? 1 : 0;
+    EXPECT_EQ(grown, (std::vector<std::size_t>{0, 0, 3 * leaf, 0, leaf}));  // The root gets children too.
     EXPECT_TRUE(counter::decrement(spine));
   }
 }

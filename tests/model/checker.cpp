@@ -216,6 +216,11 @@ std::uint64_t word::fetch_or(std::uint64_t value, std::memory_order order, site 
   return current->words[index_].fetch_or(value, order_of(operation::update, order, from), info(from));
 }
 
+std::uint64_t word::fetch_and(std::uint64_t value, std::memory_order order, site from) noexcept {
+  const step guard(this, from);
+  return current->words[index_].fetch_and(value, order_of(operation::update, order, from), info(from));
+}
+
 bool word::compare_exchange(std::uint64_t& expected, std::uint64_t value, std::memory_order success,
                             std::memory_order failure, site from) noexcept {
   const step guard(this, from);

@@ -36,6 +36,7 @@ class word {
   std::uint64_t exchange(std::uint64_t value, std::memory_order order, site from) noexcept;
   std::uint64_t fetch_add(std::uint64_t value, std::memory_order order, site from) noexcept;
   std::uint64_t fetch_or(std::uint64_t value, std::memory_order order, site from) noexcept;
+  std::uint64_t fetch_and(std::uint64_t value, std::memory_order order, site from) noexcept;
   bool compare_exchange(std::uint64_t& expected, std::uint64_t value, std::memory_order success,
                         std::memory_order failure, site from) noexcept;
 

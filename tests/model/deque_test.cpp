@@ -13,8 +13,7 @@ class deque_scenario : public scenario {
   void run_thread(unsigned index) override {
     if (index == 0) return own();
     if (index > 2) return;
-    steal();
-    steal();
+    for (int turn = 0; turn < 3; ++turn) steal();
   }
 
   void verify() override {

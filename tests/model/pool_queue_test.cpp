@@ -115,7 +115,7 @@ class pool_scenario : public scenario {
   static void destroy(void* /*slot*/) noexcept { require(false, "no task is left in the queue"); }
 
   const spdag::detail::slot_type type_{sizeof(task), alignof(task), nullptr, destroy};
-  block_queue queue_{type_, 2, HasHeavyFence};
+  block_queue queue_{type_, 2, HasHeavyFence, 2 + choose(2)};
   spdag::detail::atomic<std::uint64_t> epoch_{0};
   std::array<reader, 2> readers_;
   std::array<std::uintptr_t, tasks> slots_{};
@@ -138,7 +138,7 @@ TEST(PoolQueue, EachTaskRunsOnceWithoutTheHeavyFence) {
 }
 
 TEST(PoolQueueMutant, SeizingWithNoFenceHandsOutAPoppedSlot) {
-  EXPECT_TRUE((fails_with<pool_scenario<true, true>>(verdict::broken_claim, {"freeze", operation::fence})));
+  EXPECT_TRUE((fails_with<pool_scenario<true, true>>(verdict::data_race, {"freeze", operation::fence})));
 }
 
 TEST(PoolQueueMutant, ARelaxedTailRacesWithTheThief) {

@@ -1,5 +1,6 @@
-// An owner pushes tasks and then falls silent. Each other worker searches and sleeps as in search.cpp, takes one task
-// and is then busy for ever. There is a task for each, so a lost wake-up leaves a worker parked: a deadlock.
+// An owner pushes tasks and then falls silent. Each other worker searches and sleeps as in search.cpp, in a stripe of
+// its own or a shared one, takes or is dealt one task, and is then busy for ever. There is a task for each, so a lost
+// wake-up leaves a worker parked: a deadlock.
 #include <array>
 
 #include "expect.hpp"
@@ -28,18 +29,31 @@ class sleep_scenario : public scenario {
   /// Searches until it has taken a task, or is called away. Returns how many tasks have been taken by then.
   unsigned work(unsigned index, const job* bound) {
     if (choose(2) == 0) pause();
-    if (bound == nullptr) owner_.idle.begin_search();
+    sleeper& self = sleepers_[index];
+    self.slot = spdag::detail::striped_count::threads_per_stripe * index * choose(2);
+    bool is_counted = false, found = false, has_slept = false;
+    const auto count_as_searching = [&] {
+      if (bound == nullptr && !std::exchange(is_counted, true)) owner_.idle.begin_search(self);
+    };
     const auto last_look = [&] {
-      attention::alert_owners(HasHeavyFence, [this](auto alert) { alert(owner_.queue.limit); });
+      if (owner_.queue.has_work(bound)) return true;
+      attention::alert_owners([this](auto alert) { alert(owner_.queue.limit); });
       return owner_.queue.has_work(bound);
     };
-    bool found = false;
+    const auto park = [&] {
+      if (is_called_.load()) return false;
+      self.park();
+      return has_slept = true;
+    };
     while (!found && !is_called_.load()) {
-      found = choose(2) == 0 && owner_.steal(bound) != nullptr;
-      if (found || owner_.queue.has_work(bound)) continue;
-      owner_.idle.sleep(sleepers_[index], bound, choose(2) == 0, last_look, [this] { return is_called_.load(); });
+      if (choose(2) == 0) count_as_searching();
+      found = choose(2) == 0 ? owner_.steal(bound) != nullptr : bound == nullptr && is_dealt_a_task(index);
+      if (found || (choose(2) == 0 && owner_.queue.has_work(bound))) continue;
+      count_as_searching();
+      owner_.idle.sleep(self, bound, choose(2) == 0, last_look, park);
     }
-    if (bound == nullptr) owner_.idle.end_search();
+    if (found && has_slept && choose(2) == 0) owner_.idle.wake_free_workers(2, choose(max_threads));
+    if (is_counted) owner_.idle.end_search(self);
     return found ? taken_.fetch_add(1) + 1 : taken_.load();
   }
 
@@ -54,8 +68,16 @@ class sleep_scenario : public scenario {
   const job second_job_{};
 
  private:
+  using sleeper = spdag::detail::idle_set<job>::sleeper;
+
+  bool is_dealt_a_task(unsigned index) {
+    owner_.inlets[index].open(2);
+    pause();
+    return owner_.inlets[index].close().has_value();
+  }
+
   scope second_scope_{second_job_};
-  std::array<spdag::detail::idle_set<job>::sleeper, max_threads> sleepers_;
+  std::array<sleeper, max_threads> sleepers_;
   std::array<entry, 3> tasks_;
   unsigned pushed_ = 0;
   spdag::detail::atomic<unsigned> taken_{0};
@@ -104,7 +126,8 @@ class bystander : public sleep_scenario<true> {
 };
 
 TEST(Sleep, FreeWorkersMissNoTask) {
-  EXPECT_TRUE((holds<one_job<true, false>>(15'000, {"parked", "announced", "dropped a request", "seized"})));
+  EXPECT_TRUE((holds<one_job<true, false>>(
+      20'000, {"parked", "announced", "dropped a request", "seized", "dealt", "stayed eager", "stopped being eager"})));
 }
 
 TEST(Sleep, FreeAndConfinedWorkersMissNoTask) {
@@ -123,6 +146,10 @@ TEST(Sleep, ASleeperOfAnotherJobTakesNoWakeUp) { EXPECT_TRUE(holds<bystander>(10
 
 TEST(SleepMutant, SleepingWithNoFenceLosesAWakeUp) {
   EXPECT_TRUE((fails_with<one_job<true, false>>(verdict::deadlock, {"alert_owners", operation::fence})));
+}
+
+TEST(SleepMutant, ARelaxedLookAtTheSearchersLosesAWakeUp) {
+  EXPECT_TRUE((fails_with<one_job<true, false>>(verdict::deadlock, {"any", operation::load})));
 }
 
 TEST(SleepMutant, AConfinedSleeperNeedsTheFenceToo) {

@@ -1,6 +1,9 @@
 // The tasks, scopes and jobs with which the shipped work_queue is checked. Their links report data races.
 #pragma once
 
+#include <array>
+
+#include "scheduler/handoff.hpp"
 #include "scheduler/idle_set.hpp"
 #include "scheduler/work_queue.hpp"
 
@@ -48,7 +51,18 @@ struct scope : spdag::detail::listed_tasks<entry> {
   plain<const job*> work;
 };
 
+using inlet = spdag::detail::handoff<entry*>;
+
 struct promoter {
+  /// Gives the oldest tasks to whichever inlets are open.
+  void deal(spdag::detail::public_list<scope>& tasks) const noexcept {
+    for (inlet& each : *inlets) {
+      if (tasks.size() == 0 || !each.try_claim([](std::uintptr_t) { return true; })) continue;
+      reach("dealt");
+      each.fill(tasks.take(list_end::oldest, nullptr, [](const scope&) { return selection::take; }));
+    }
+  }
+
   static void prepare(entry& task, scope& /*home*/) noexcept { task.is_prepared = true; }
   static scope& open_finish(entry& task, scope& /*outer*/) noexcept {
     reach("promoted a marker");
@@ -60,17 +74,19 @@ struct promoter {
     return false;
   }
   static bool may_seize(const entry& /*top*/) noexcept { return true; }
+
+  std::array<inlet, max_threads>* inlets = nullptr;  ///< Only serving deals.
 };
 
 /// One worker's queue, in a scheduler of its own.
 struct owner {
   explicit owner(bool has_heavy_fence) noexcept {
-    queue.limit.use_heavy_fence(has_heavy_fence);
-    queue.rebase(&first_scope);
+    queue.limit.reset(has_heavy_fence, 2 + choose(2));  // It starts eager with the second of those.
+    queue.enter(&first_scope, idle);
     queue.limit.lower();
   }
 
-  void serve() noexcept { queue.serve(promoter(), *this); }
+  void serve() noexcept { queue.serve(promoter{&inlets}, *this); }
 
   // The queue's calls to the idle set pass through these two, so that a check can require that they happen.
   bool is_awaited(const job& work) noexcept {
@@ -91,14 +107,15 @@ struct owner {
   /// By a thief. It takes a public task, and asks for one if there is none.
   entry* steal(const job* bound) noexcept {
     const auto any = [](const scope&) { return selection::take; };
-    if (entry* offered = queue.take(list_end::oldest, bound, any)) return offered;
+    if (entry* offered = queue.try_steal(bound, any)) return offered;
     if (queue.request(promoter(), bound, any, [] { return false; })) reach("seized");
-    return queue.take(list_end::oldest, bound, any);
+    return queue.try_steal(bound, any);
   }
 
   const job first_job{};
   scope first_scope{first_job};
-  spdag::detail::idle_set<job> idle;
+  spdag::detail::idle_set<job> idle{max_threads * spdag::detail::striped_count::threads_per_stripe};
+  std::array<inlet, max_threads> inlets;
   spdag::detail::private_deque<entry> deque;
   spdag::detail::work_queue<scope> queue{deque};
 };

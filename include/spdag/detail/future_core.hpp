@@ -10,6 +10,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <spdag/detail/cancel_flag.hpp>
 #include <spdag/sync.hpp>
 #include <utility>
 #include <vector>
@@ -112,7 +113,7 @@ class SPDAG_API future_core {
 
   std::atomic<std::size_t> references_{0};
   event ready_;
-  std::atomic<bool> cancel_requested_{false};
+  cancel_flag cancel_;
   bool was_cancelled_ = false;
   std::exception_ptr error_;
   std::unique_ptr<submitted_job> prepared_job_;

@@ -5,7 +5,7 @@
 // and arrives stay short.
 //
 // The paper's coin alone needs a dag of some P² vertices to spread P processors. So here the first spawn after a vertex
-// has changed processor grows the tree too, which splits just those leaves that processors have come to share.
+// has changed processor moves it to a new leaf of its own, which the processor that it came from never finds.
 //
 // The paper frees nodes only at grow probability 1. Here a tree keeps its nodes until it is destroyed and stops growing
 // at a cap. From then on, a vertex that has changed processor moves to that processor's lane instead: a leaf of a
@@ -96,6 +96,10 @@ class incounter {
  private:
   using cell = typename node::cell;
 
+  // One thread frees the tree, at a cache miss for each node. So a move counts as this many towards the cap, and lanes
+  // take over after a few moves for each processor.
+  static constexpr std::size_t nodes_for_a_move = 16;
+
   static node* claim(const handles& vertex) noexcept {
     if (vertex.higher == nullptr) return vertex.decrement;
     // Pairs with the sibling's exchange: the second to come frees the handle.
@@ -105,18 +109,18 @@ class incounter {
     return vertex.decrement;
   }
 
-  /// Grows `leaf` if it is one, or finds a lane. Returns the node to go on from.
+  /// Grows the tree below `leaf`, or finds a lane. Returns the node to go on from.
   node* make_room(node& leaf, bool has_moved, Env& env) noexcept {
-    const bool is_leaf = leaf.children() == nullptr;
-    if (!is_leaf && !has_moved) return &leaf;
+    if (!has_moved && leaf.children() != nullptr) return &leaf;
     // Needs no pair: the size only grows, a lane is reached only after the cap is seen, and the cap may be overshot.
     if (grown_.load(std::memory_order_relaxed) < rules_.max_nodes) {
-      if (!is_leaf) return &leaf;
       // Counting only a sample keeps the count from being contended itself.
-      const std::size_t weight = rules_.nodes_per_sample;
-      if (weight == 2 || env.random() % weight < 2) grown_.fetch_add(weight, std::memory_order_relaxed);
-      leaf.grow(env);
-      return &leaf;
+      const std::size_t cost = has_moved ? nodes_for_a_move : 2, weight = std::max(cost, rules_.nodes_per_sample);
+      if (weight == cost || env.random() % weight < cost) grown_.fetch_add(weight, std::memory_order_relaxed);
+      // The root shares a cache line with what every spawn reads, so nobody may stay there once others have come.
+      if (!has_moved || (&leaf == &root_ && leaf.children() == nullptr)) leaf.grow(env);
+      node* const own = has_moved ? leaf.adopt(env) : nullptr;
+      return own != nullptr ? own : &leaf;
     }
     if (!has_moved) return &leaf;
     cell* lanes = load_table();

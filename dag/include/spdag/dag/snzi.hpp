@@ -101,6 +101,16 @@ class snzi_node {
     }
   }
 
+  /// Hangs one more node below this one, which only the caller learns of. Null if memory is short.
+  snzi_node* adopt(Env& env) noexcept {
+    cell* fresh = make_cells(1, [this](cell*, std::size_t) { return this; });
+    if (fresh == nullptr) return nullptr;
+    // Needs no pair: only prune() follows the list, and it comes after the caller's depart.
+    fresh->next_adopted = adopted_.exchange(fresh, std::memory_order_relaxed);
+    env.count_nodes(1);
+    return fresh;
+  }
+
   /// The two children, or null.
   cell* children() const noexcept { return children_.load(std::memory_order_acquire); }  // Pairs with grow.
 
@@ -108,18 +118,26 @@ class snzi_node {
 
   /// Frees all that has grown below this node, which nobody may be using.
   void prune() noexcept {
-    for (snzi_node* node = this;;) {
-      cell* pair = node->children();
-      if (pair == nullptr) {
-        if (node == this) return;
+    // These accesses need no pair: the tree is private now.
+    constexpr std::memory_order relaxed = std::memory_order_relaxed;
+    const auto is_bare = [](const snzi_node& node) {
+      return node.children() == nullptr && node.adopted_.load(relaxed) == nullptr;
+    };
+    for (snzi_node* node = this; node != this || !is_bare(*this);) {
+      cell* const pair = node->children();
+      cell* const first = pair != nullptr ? pair : node->adopted_.load(relaxed);
+      if (first == nullptr) {
         node = node->parent_;
-      } else if (pair[0].children() != nullptr) {
-        node = &pair[0];
-      } else if (pair[1].children() != nullptr) {
+      } else if (!is_bare(*first)) {
+        node = first;
+      } else if (pair == nullptr) {
+        node->adopted_.store(first->next_adopted, relaxed);
+        free_cells(first, 1);
+      } else if (!is_bare(pair[1])) {
         node = &pair[1];
       } else {
+        node->children_.store(nullptr, relaxed);
         free_cells(pair, 2);
-        node->children_.store(nullptr, std::memory_order_relaxed);  // Needs no pair: the tree is private now.
       }
     }
   }
@@ -150,6 +168,7 @@ class snzi_node {
 
   typename Env::template atomic<std::uint64_t> state_;
   typename Env::template atomic<cell*> children_{nullptr};
+  typename Env::template atomic<cell*> adopted_{nullptr};
   snzi_node* parent_;
 };
 
@@ -157,6 +176,8 @@ class snzi_node {
 template <class Env>
 struct alignas(cache_line) snzi_cell : snzi_node<Env> {
   explicit snzi_cell(snzi_node<Env>* above) noexcept : snzi_node<Env>(above) {}
+
+  snzi_cell* next_adopted = nullptr;
 };
 
 }  // namespace detail

@@ -18,6 +18,12 @@ class spin_lock {
     }
   }
 
+  bool try_lock() noexcept {
+    return held_.exchange(1, std::memory_order_acquire, model::site::here()) == 0;  // Pairs with unlock.
+  }
+
+  bool is_held() const noexcept { return held_.load(std::memory_order_relaxed, model::site::here()) != 0; }
+
   void unlock() noexcept {
     held_.store(0, std::memory_order_release, model::site::here());  // Pairs with lock.
     held_.wake_all(model::site::here());

@@ -10,6 +10,8 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
+inline void yield_processor() noexcept { model::pause(); }
+
 template <class Condition>
 bool spin_until(Condition condition, std::chrono::nanoseconds /*limit*/) noexcept {
   if (model::choose(2) == 0) model::pause();

@@ -39,6 +39,10 @@ class atomic {
     return decode(word_.fetch_or(value, how, from));
   }
 
+  T fetch_and(T value, order how = seq_cst, site from = site::here()) noexcept {
+    return decode(word_.fetch_and(value, how, from));
+  }
+
   bool compare_exchange_strong(T& expected, T value, site from = site::here()) noexcept {
     return compare_exchange_strong(expected, value, seq_cst, seq_cst, from);
   }
