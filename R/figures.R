@@ -3,7 +3,7 @@
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 here <- dirname(gsub("~+~", " ", script, fixed = TRUE))
-for (part in c("results.R", "rivals.R", "incounters.R", "predictions.R")) source(file.path(here, part))
+for (part in c("results.R", "rivals.R", "incounters.R", "predictions.R", "cores.R")) source(file.path(here, part))
 
 directory <- commandArgs(trailingOnly = TRUE)
 if (length(directory) != 1 || !dir.exists(directory)) stop("give the directory that holds results.csv", call. = FALSE)
@@ -28,7 +28,8 @@ figures <- list(
   fanin_work = list(plot_work, study("work")),
   indegree2 = list(plot_throughput, study("indegree2")),
   snzi = list(plot_throughput, study("snzi")),
-  stalls_simulated = list(plot_stalls, read_table(file.path(directory, "stalls.csv")))
+  stalls_simulated = list(plot_stalls, read_table(file.path(directory, "stalls.csv"))),
+  speedup_simulated = list(plot_simulated_speedup, read_table(file.path(directory, "cores.csv")))
 )
 
 drawn <- character()

@@ -14,6 +14,7 @@ Times spdag and its rivals, prints a summary, and writes results.csv and the fig
   --studies A,B  --workloads A,B  --runtimes A,B
                               filters; --list shows the workloads and runtimes
   --rounds N  --seed N  --size N  --timeout SECONDS
+Unless a filter is given, it ends with scripts/simulate.sh, for the speed-up on simulated cores.
 CXX chooses the compiler. The build goes under SPDAG_BUILD_DIR, by default $root/build.
 Taskflow goes under SPDAG_CACHE_DIR, by default $cache.
 EOF
@@ -21,10 +22,14 @@ EOF
 
 arguments=("$@")
 out=results
+is_filtered=
+size=()
 for ((i = 0; i < ${#arguments[@]}; ++i)); do
   case ${arguments[i]} in
     -h | --help) usage && exit ;;
     --list) out= && break ;;
+    --quick) size=(--quick) ;;
+    --studies* | --workloads* | --runtimes*) is_filtered=yes ;;
     --out) out=${arguments[i + 1]-} ;;
     --out=*) out=${arguments[i]#--out=} ;;
   esac
@@ -42,6 +47,10 @@ status=0
 "$directory/bench/spdag_bench" "$@" || status=$?
 # Status 1 means that some runs failed, and the rest are still worth drawing.
 if [[ -n $out && $status -le 1 ]]; then
+  if [[ ! $is_filtered && $(uname -m) == x86_64 ]]; then
+    "$root/scripts/simulate.sh" "${size[@]}" --out "$out"  # That draws all the figures.
+    exit "$status"
+  fi
   has_program Rscript || die "the figures need R and ggplot2; with those, run: Rscript $root/R/figures.R $out"
   Rscript "$root/R/figures.R" "$out"
 fi

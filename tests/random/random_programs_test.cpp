@@ -4,7 +4,6 @@
 #include <array>
 #include <chrono>
 #include <cstddef>
-#include <cstdlib>
 #include <iostream>
 #include <random>
 #include <set>
@@ -15,6 +14,7 @@
 #include "random/delays.hpp"
 #include "random/parallel_run.hpp"
 #include "random/program.hpp"
+#include "random/seed.hpp"
 #include "random/serial_run.hpp"
 #include "support/fixture.hpp"
 #include "support/scale.hpp"
@@ -24,10 +24,11 @@ namespace {
 
 constexpr unsigned batch = support::scaled(100);
 
-unsigned batch_seed() {
-  const char* text = std::getenv("SPDAG_SEED");
-  return text != nullptr ? static_cast<unsigned>(std::stoul(text)) : 0;
-}
+#ifdef SPDAG_SIMULATED
+constexpr std::array<unsigned, 3> worker_counts{3, 16, 256};
+#else
+constexpr auto worker_counts = support::worker_counts;
+#endif
 
 program program_of(unsigned seed, unsigned features) {
   return {seed, std::array{5U, 12U, 30U, 200U, 800U}[seed % 5], features};
@@ -85,8 +86,7 @@ class random_program : public testing::TestWithParam<unsigned> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(workers, random_program, testing::ValuesIn(support::worker_counts),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(workers, random_program, testing::ValuesIn(worker_counts), testing::PrintToStringParamName());
 
 TEST_P(random_program, gives_its_serial_result) { check_batch(settings(), forks); }
 
@@ -108,6 +108,9 @@ TEST(random_batch, gives_its_serial_results_with_random_settings) {
   std::mt19937 random(batch_seed());
   spdag::options settings;
   settings.workers = std::array{1U, 2U, 2U, 3U, 4U, 8U}[random() % 6];
+#ifdef SPDAG_SIMULATED
+  settings.workers = worker_counts.at(random() % worker_counts.size());
+#endif
   const microseconds longest = settings.workers <= 2 ? microseconds::max() : microseconds(1000);
   settings.spin = std::array{microseconds(0), microseconds(5), microseconds(50), settings.spin, longest}[random() % 5];
   const unsigned callers = std::array{1U, 1U, 2U, 4U}[random() % 4];
