@@ -19,7 +19,7 @@ plot_simulated_speedup <- function(rows) {
     scale_x_continuous(breaks = c(1, 64, 128, 256)) +
     scale_y_continuous(breaks = c(1, 64, 128, 192, 256)) +
     facet_wrap(~workload, nrow = 1)
-  finish(figure, rows["workload"], c(11, 3.8), "Simulated: speed-up of the shipped scheduler",
+  finish(figure, rows[c("workload", "cores")], c(11, 3.8), "Simulated: speed-up of the shipped scheduler",
     "Dashed: the ideal from work and span. The percentage is the efficiency on the most cores",
     "simulated cores", "speed-up over one worker"
   )

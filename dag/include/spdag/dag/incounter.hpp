@@ -97,8 +97,8 @@ class incounter {
   using cell = typename node::cell;
 
   // One thread frees the tree, at a cache miss for each node. So a move counts as this many towards the cap, and lanes
-  // take over after a few moves for each processor.
-  static constexpr std::size_t nodes_for_a_move = 16;
+  // take over after some 16 moves for each processor.
+  static constexpr std::size_t nodes_for_a_move = 4;
 
   static node* claim(const handles& vertex) noexcept {
     if (vertex.higher == nullptr) return vertex.decrement;
