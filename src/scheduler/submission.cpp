@@ -32,7 +32,7 @@ void submitted_scope::launch(loose_task& first, const cancel_flag& flag) noexcep
   // The job may end, and destroy the scheduler, before it has been announced.
   const bool is_outsider = running_scheduler() != &target;
   if (is_outsider) target.threads.add_job(slot_);
-  const scope_guard announced([&] { is_outsider ? target.threads.remove_job(slot_) : void(); });
+  const scope_guard announced([&, slot = slot_] { is_outsider ? target.threads.remove_job(slot) : void(); });
   outer_.context = {&*job_, &cancel_scope_.emplace(nullptr, flag)};
   with_env(target, [&](thread_env& env) {
     shared.construct_from([&] { return shared_finish(*this, nullptr, outer_, env, false, no_label); });
