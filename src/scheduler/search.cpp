@@ -188,7 +188,8 @@ class search {
       if (is_called() || self_.mailbox.has_task_within(bound_)) return false;
       self_.counts.sleeps.add();
       self_.report(activity::sleeping);
-      worker_table::set_asleep(self_, true);
+      // Thieves pass over a sleeper, so one that leaves tasks for them must not look like one.
+      worker_table::set_asleep(self_, self_.queue.public_size() == 0);
       self_.sleeper.park();
       worker_table::set_asleep(self_, false);
       return has_slept_ = true;

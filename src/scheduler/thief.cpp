@@ -62,7 +62,7 @@ worker& thief::pick(worker& self) noexcept {
   const worker_table& workers = self.scheduler->workers;
   worker* visitor = nullptr;
   unsigned seen = 0;
-  if (self.env.random() % 2 == 0 || workers.residents().size() == 1) {
+  if (self.env.random() % 2 == 0) {
     workers.for_each(
         [&](worker& each) {
           if (&each != &self && self.env.random() % ++seen == 0) visitor = &each;
