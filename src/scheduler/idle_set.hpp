@@ -77,8 +77,9 @@ class idle_set {
   /// Says that there is a task of `work`, a job that the caller keeps alive.
   void announce(const Job& work) noexcept {
     wake_free_worker();
-    while (wake(confined_, [&] { return find_confined(work); })) {
-    }
+    // Those that it wakes may be asleep again before it is done. It takes the oldest first, and so can stop at a count.
+    for (unsigned left = confined_.size.load(); left > 0 && wake(confined_, [&] { return find_confined(work); });)
+      --left;
   }
 
   /// Wakes one, unless one is searching.
@@ -116,7 +117,7 @@ class idle_set {
     const std::lock_guard guard(peers.lock);
     assert(!self.is_enrolled.load());
     self.bound = bound;
-    peers.members.push_front(self);
+    bound != nullptr ? peers.members.push_back(self) : peers.members.push_front(self);
     self.is_enrolled.store(true);
     const bool is_first = peers.size.fetch_add(1) == 0;
     if (bound != nullptr) return true;

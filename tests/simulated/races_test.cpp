@@ -5,8 +5,10 @@
 #include <atomic>
 #include <spdag/spdag.hpp>
 #include <thread>
+#include <vector>
 
 #include "platform/striped_count.hpp"
+#include "scheduler/idle_set.hpp"
 #include "simulator.hpp"
 
 namespace {
@@ -119,6 +121,33 @@ TEST(race, a_silent_owner_is_still_robbed_after_the_caller_of_another_job_has_sl
   });
   occupier.join();
   EXPECT_LT(robbed_at - freed_at, settings.spin / 2);
+}
+
+TEST(race, an_announcement_ends_though_those_that_it_wakes_go_straight_back_to_sleep) {
+  struct job {
+    bool is_within(const job* bound) const noexcept { return bound == this; }
+  };
+  using idle_set = spdag::detail::idle_set<job>;
+  const job work;
+  idle_set idle(8);
+  std::array<idle_set::sleeper, 8> sleepers;
+  std::atomic<bool> is_done{false};
+  std::atomic<unsigned> wakes{0};
+  std::vector<std::thread> threads;
+  threads.reserve(sleepers.size());
+  for (idle_set::sleeper& each : sleepers) {
+    threads.emplace_back([&, self = &each] {
+      const auto park = [&] { return !is_done && (self->park(), true); };
+      for (; !is_done && wakes < 1000; ++wakes) idle.sleep(*self, &work, false, [] { return false; }, park);
+    });
+  }
+  simulator::work(1ms);
+  idle.announce(work);
+  simulator::work(1ms);
+  EXPECT_EQ(wakes, sleepers.size());
+  is_done = true;
+  for (idle_set::sleeper& each : sleepers) each.unpark();
+  for (std::thread& each : threads) each.join();
 }
 
 }  // namespace
