@@ -23,13 +23,13 @@ auto parallel_fold(First first, Last last, Make&& make, Add&& add, Merge&& merge
   if (range.length() == 0) return value(shared_make());
 
   std::atomic<bool> has_failed{false};
-  const auto fold = [&, range](extent lo, extent hi) {
+  const auto fold = [&, range](extent lo, extent hi, detail::pace& /*speed*/) {
     detail::scope_guard report([&] { has_failed = true; });
     value total = shared_make();
     // A leaf can be long, so it looks up now and then for a failure, a cancellation or a woken task.
     for (extent next = 0; lo < hi && !has_failed; lo = next) {
       if (SPDAG_UNLIKELY(detail::this_worker().is_raised())) detail::attend();
-      next = lo + std::min(hi - lo, detail::reduction_grain(hi - lo) * 4);
+      next = lo + std::min(hi - lo, std::clamp<extent>((hi - lo) / 32, 4, 8192));
       range.for_each(lo, next, [&](auto i) { shared_add(total, i); });
     }
     report.dismiss();

@@ -22,9 +22,11 @@ void parallel_for(First first, Last last, Body&& body) {
     detail::short_loop<decltype(item)>::run(item, range.length(), std::monostate(), [](auto&, auto&&) {});
     return;
   }
-  detail::run_batches(range.length(), [&shared, range](detail::extent lo, detail::extent hi) {
+  detail::run_chunks(range.length(), [&shared, range](detail::range_rest& rest) {
     detail::local_t<std::decay_t<Body>> local = shared;
-    range.for_each(lo, hi, local);
+    const auto indices = range;
+    detail::chunk_cursor chunk(rest);
+    indices.for_chunks(chunk, chunk.lo(), local);
   });
 }
 
@@ -45,7 +47,7 @@ void parallel_for_blocks(First first, Last last, Body&& body) {
   static_assert(std::is_invocable_v<const std::decay_t<Body>&, index, index>,
                 "the body of parallel_for_blocks must take two indices and be callable as const");
   const std::decay_t<Body>& shared = body;
-  detail::run_batches(range.length(), [&](detail::extent lo, detail::extent hi) { shared(range[lo], range[hi]); });
+  detail::run_blocks(range.length(), [&](detail::extent lo, detail::extent hi) { shared(range[lo], range[hi]); });
 }
 
 }  // namespace v1

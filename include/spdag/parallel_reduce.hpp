@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <spdag/detail/index_range.hpp>
+#include <spdag/detail/reduction.hpp>
 #include <spdag/detail/short_loop.hpp>
 #include <spdag/errors.hpp>
 
@@ -20,47 +20,12 @@ constexpr bool narrows() noexcept {
   }
 }
 
-/// The fixed tree of a reduction: `fold(lo, hi)` on each leaf, `merge` at each inner node.
-template <class Fold, class Merge>
-class reduction_tree {
- public:
-  using value = std::invoke_result_t<const Fold&, extent, extent>;
-
-  reduction_tree(extent grain, Fold fold, Merge merge) : grain_(grain), fold_(fold), merge_(merge) {}
-
-  extent grain() const noexcept { return grain_; }
-  value join(value&& left, value&& right) const { return merge_(std::move(left), std::move(right)); }
-  SPDAG_INLINE value leaf(extent lo, extent hi) const { return hi - lo <= grain_ ? fold_(lo, hi) : subtree(lo, hi); }
-
-  SPDAG_INLINE value run(extent length) const { return loop<reduction_tree>::run(*this, length); }
-
- private:
-  value subtree(extent lo, extent hi) const {
-    const extent middle = middle_of(lo, hi);
-    value left = leaf(lo, middle);
-    return join(std::move(left), leaf(middle, hi));
-  }
-
-  extent grain_;
-  Fold fold_;
-  Merge merge_;
-};
-
-/// Leaves are short enough for uneven iterations to balance, and long enough to vectorise when there are many.
-constexpr extent reduction_grain(extent length) noexcept { return std::clamp<extent>(length / 128, 1, 2048); }
-
 /// Out of line, so that a short reduction's frame stays small.
 template <class First, class Last, class T, class Map, class Combine>
 __attribute__((noinline)) T reduce_by_tree(First first, Last last, T identity, const Map& map, const Combine& combine) {
   const index_range range(first, last);
-  const auto merge = [&](T&& left, T&& right) { return static_cast<T>(combine(std::move(left), std::move(right))); };
-  const auto fold = [&, range](extent lo, extent hi) {
-    auto total = static_cast<T>(map(range[lo]));
-    range.for_each(lo + 1, hi, [&](auto i) { total = merge(std::move(total), static_cast<T>(map(i))); });
-    return total;
-  };
-  const reduction_tree tree(reduction_grain(range.length()), fold, merge);
-  return merge(std::move(identity), tree.run(range.length()));
+  T total = reduction<T, index_range<First, Last>, Map, Combine>(range, map, combine).run();
+  return static_cast<T>(combine(std::move(identity), std::move(total)));
 }
 
 }  // namespace detail

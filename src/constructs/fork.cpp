@@ -19,7 +19,7 @@ void run_both(action first, branch_task& pushed, action drop_result) {
     call_with_stack([&] {
       first();
       is_joined = true;
-      if (join_slowly(pushed)) pushed.type->run(pushed, true);
+      if (try_pop(pushed) || join_slowly(pushed)) pushed.type->run(pushed, true);
     });
   } catch (...) {
     if (is_joined) throw;
@@ -46,6 +46,19 @@ void fork_slowly(action first, branch_task& pushed, action drop_result) {
     push(pushed);
     run_both(first, pushed, drop_result);
   });
+}
+
+void deal_slowly(action first, branch_task& second, action drop_result, unsigned ways) {
+  if (!deal(second, ways)) {
+    push(second);
+    return fork_slowly(first, second, drop_result);
+  }
+  try {
+    first();
+  } catch (...) {
+    abandon(second, drop_result);
+  }
+  if (const std::exception_ptr error = await_dealt(second)) std::rethrow_exception(error);
 }
 
 bool join_slowly(branch_task& pushed) {

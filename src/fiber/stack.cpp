@@ -13,8 +13,6 @@ namespace {
 
 // Constructs may nest in this much of a stack before recursion moves on to another.
 constexpr std::size_t nesting_budget = std::size_t{512} << 10;
-// Room for the runtime's own frames between a check of the limit and the task that follows it.
-constexpr std::size_t runtime_slack = std::size_t{32} << 10;
 constexpr std::size_t header_size = 128;
 
 }  // namespace

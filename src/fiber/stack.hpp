@@ -10,6 +10,9 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
+/// Room for the runtime's own frames between a check of the limit and the task that follows it.
+inline constexpr std::size_t runtime_slack = std::size_t{32} << 10;
+
 /// A guarded stack that runs one piece of code after another. The object lives at the top of its own mapping.
 class stack : private execution_context {
  public:

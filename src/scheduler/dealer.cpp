@@ -1,8 +1,14 @@
+#include "scheduler/promoter.hpp"
 #include "scheduler/scheduler_state.hpp"
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
+namespace {
+
+bool takes_tasks(std::uintptr_t key) noexcept { return (key & worker::takes_tasks) != 0; }
+
+}  // namespace
 
 void dealer::deal(worker& self, public_list<task_scope>& tasks) noexcept {
   // After this long with nothing to deal, a worker is no longer part of the spreading of one loop.
@@ -14,10 +20,27 @@ void dealer::deal(worker& self, public_list<task_scope>& tasks) noexcept {
     const unsigned given = reach_ / 2;
     reach_ -= given;
     worker& idle = *residents[(self.slot() + reach_) % residents.size()];
-    if (!idle.inlet.try_claim([](std::uintptr_t key) { return (key & worker::takes_tasks) != 0; })) continue;
+    if (!idle.inlet.try_claim(takes_tasks)) continue;
     const taken_task oldest = tasks.take(list_end::oldest, nullptr, [](const task_scope&) { return selection::take; });
     idle.inlet.fill({nullptr, oldest, given, self.track});
   }
+}
+
+bool dealer::deal(worker& self, branch_task& given, unsigned ways) noexcept {
+  const std::vector<worker*>& residents = self.scheduler->workers.residents();
+  assert(ways >= 2 && ways <= residents.size() && self.observed->task() == nullptr);
+  const unsigned kept = ways - ways / 2;
+  worker& idle = *residents[(self.slot() + kept) % residents.size()];
+  if (self.scheduler->backlog.is_full() || !idle.inlet.try_claim(takes_tasks)) return false;
+  // The branch may add asyncs to the finish, whose marker therefore has to be promoted first.
+  const promoter promoting(self);
+  self.queue.promote_all(promoting);
+  task_scope& home = self.queue.base();
+  promoting.prepare(given, home);
+  given.home = nullptr;
+  idle.inlet.fill({nullptr, home.hand_out(given), ways / 2, self.track, true});
+  set_reach(kept, expects_more_);
+  return true;
 }
 
 }  // namespace detail

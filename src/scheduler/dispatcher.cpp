@@ -37,25 +37,6 @@ void latch::wait() noexcept {
   sanitizer::acquire(this);
 }
 
-confinement::confinement(worker& its_worker, const job* bound) noexcept
-    : self(its_worker), outer(std::exchange(self.fibers.confinement_, this)), turns(self, bound) {
-  self.fibers.running().home = &turns.ready;
-}
-
-confinement::~confinement() {
-  assert(&self.fibers.confined() == this);
-  if (helpers > 0) {
-    closer = &self.fibers.running();
-    self.fibers.suspend(wait_kind::join);
-  }
-  assert(helpers == 0 && !waiting.any_may_wake());
-  self.fibers.confinement_ = outer;
-  if (outer == nullptr) return;
-  self.fibers.running().home = &outer->turns.ready;
-  if (turns.took_alert()) self.is_alerted = true;
-  self.raise_if_needed();
-}
-
 /// All that a fiber has of its thread. This takes it away, and gives it back when the fiber runs again.
 class dispatcher::fiber_locals {
  public:

@@ -40,6 +40,8 @@ class latch {
   void set() noexcept;
   /// A join: it needs no spare stack, and just holds up the worker if there is none.
   void wait() noexcept;
+  /// Whether wait() would return at once.
+  bool is_set() const noexcept { return state_ == this; }
 
  private:
   std::atomic<void*> state_{nullptr};  // Null, the waiting fiber, or `this` once set.

@@ -45,6 +45,14 @@ std::exception_ptr await_thief(branch_task& stolen) noexcept {
   return std::move(outcome.error.get());
 }
 
+bool deal(branch_task& given, unsigned ways) noexcept { return worker::here().dealing.deal(worker::here(), given, ways); }
+
+std::exception_ptr await_dealt(branch_task& given) noexcept {
+  const latch& ended = branch_outcome::of(given).ended;
+  if (!ended.is_set()) spin_until([&] { return ended.is_set(); }, worker::here().dealing.patience());
+  return await_thief(given);
+}
+
 void promote_all() noexcept {
   worker& self = worker::here();
   if (self.is_raised()) serve();

@@ -112,11 +112,21 @@ SPDAG_INLINE bool pop(task& entry) noexcept {
   return SPDAG_LIKELY(self.newest() == &entry && self.try_pop_loose(&entry)) || pop_slowly(entry);
 }
 
+/// Pops a branch if it is the newest and the limit is not raised.
+SPDAG_INLINE bool try_pop(branch_task& pushed) noexcept { return this_worker().try_pop(pushed); }
+
 /// Takes a branch back, wherever it lies. False if another fiber has it.
 bool take_back(branch_task& pushed) noexcept;
 
 /// Waits for a branch that could not be taken back, and returns what it threw.
 std::exception_ptr await_thief(branch_task& stolen) noexcept;
+
+/// Gives a branch to the idle worker that begins the upper half of the `ways` slots from the caller's on. False, with
+/// nothing changed, if that worker is not waiting for one. The caller is not being observed.
+bool deal(branch_task& given, unsigned ways) noexcept;
+
+/// await_thief for such a branch, which is expected to end at about the same time as its sibling.
+std::exception_ptr await_dealt(branch_task& given) noexcept;
 
 /// Makes all the private tasks public.
 void promote_all() noexcept;

@@ -24,15 +24,18 @@ scheduler_traits traits_for(options settings) {
   return {std::move(settings), *machine, heavy_fence_works()};
 }
 
-scheduler_state& get_default_state() {
+/// Callers that race each make a state, and only the winner starts threads. A lock would do too, but it would be held
+/// while the loader runs.
+SPDAG_COLD scheduler_state* replace_default_state(scheduler_state* existing) {
+  auto fresh = std::make_unique<scheduler_state>(options{});
+  sanitizer::release(&default_state);
+  if (default_state.compare_exchange_strong(existing, fresh.get())) (existing = fresh.release())->threads.staff();
+  return existing;
+}
+
+SPDAG_INLINE scheduler_state& get_default_state() {
   scheduler_state* existing = default_state;
-  if (SPDAG_UNLIKELY(existing == nullptr || existing->is_from_before_fork())) {
-    // Callers that race each make a state, and only the winner starts threads. A lock would do too, but it would be
-    // held while the loader runs.
-    auto fresh = std::make_unique<scheduler_state>(options{});
-    sanitizer::release(&default_state);
-    if (default_state.compare_exchange_strong(existing, fresh.get())) (existing = fresh.release())->threads.staff();
-  }
+  if (SPDAG_UNLIKELY(existing == nullptr || existing->is_from_before_fork())) existing = replace_default_state(existing);
   sanitizer::acquire(&default_state);
   return *existing;
 }

@@ -15,6 +15,8 @@ using clock = time_point::clock;
 // A searcher keeps its processor, and stays uncounted, for this long and a little more for each core in use. A loop
 // that is repeated leaves its workers idle for less than that.
 constexpr std::chrono::nanoseconds brief_idleness = 20us, brief_idleness_for_each = 700ns;
+// After that it offers its processor to other threads this often.
+constexpr std::chrono::nanoseconds between_yields = 5us;
 // The longest pause between two peeks, for each worker that is awake. With all idle, each is then peeked at as often as
 // that pause.
 constexpr std::chrono::nanoseconds pause_for_each = 10ns;
@@ -36,6 +38,7 @@ class search {
   }
 
   choice run() noexcept {
+    if (self_.dealing.take_expectation()) linger();
     for (; !given_; now_ = clock::now()) {
       if (fiber* woken = here_.turns.ready.take_woken()) return {woken};
       const bool is_off_duty = is_free() && !scheduler_.threads.is_on_duty(self_) && self_.queue.public_size() == 0;
@@ -65,7 +68,7 @@ class search {
       }
     }
     if (!given_->fresh) return {given_->runnable};
-    self_.dealing.set_reach(given_->reach);
+    self_.dealing.set_reach(given_->reach, given_->is_one_of_many);
     count_steal(given_->giver);
     return {nullptr, given_->fresh};
   }
@@ -76,9 +79,7 @@ class search {
   bool has_spun_enough() const noexcept {
     return std::chrono::duration_cast<std::chrono::microseconds>(now_ - idle_since_) >= scheduler_.settings.spin;
   }
-  bool is_briefly_idle() const noexcept {
-    return now_ - idle_since_ < brief_idleness + cores_ * brief_idleness_for_each;
-  }
+  bool is_briefly_idle() const noexcept { return now_ - idle_since_ < brief_; }
   bool is_called() const noexcept { return here_.turns.ready.has_woken() || self_.inlet.is_filled(); }
 
   /// Fibers cannot change threads, and a task that is started here might not fork for a long time. So a thread leaves
@@ -141,19 +142,35 @@ class search {
     given_ = self_.inlet.close();
   }
 
+  /// Waits a moment for the next part of a repeated loop, touching nothing that its giver uses.
+  void linger() noexcept {
+    if (!is_free() || here_.waiting.any_may_wake() || has_own_business()) return;
+    with_inlet_open(true, [this] { spin_until([this] { return is_called(); }, self_.dealing.patience()); });
+  }
+
+  bool has_own_business() const noexcept {
+    if (!self_.mailbox.is_empty() || self_.queue.public_size() != 0) return true;
+    return is_free() && (!scheduler_.threads.is_on_duty(self_) || !scheduler_.inbox.is_empty());
+  }
+
   /// Returns when there may be something to do, or when the thread has been idle for long enough to change its ways.
   void spin(bool defers) noexcept {
-    // A thread that gives up its processor might keep a task waiting for a long time, so it is dealt none.
-    const bool is_brief = is_briefly_idle();
+    // A thread that gives up its processor might keep a task waiting for a long time, so its inlet is shut meanwhile.
+    if (!is_briefly_idle()) {
+      yield_processor();
+      now_ = clock::now();
+    }
+    const time_point until = std::max(idle_since_ + brief_, now_ + between_yields);
     const std::chrono::nanoseconds longest_pause = scheduler_.workers.count_awake() * pause_for_each;
-    with_inlet_open(is_brief && is_free() && !here_.waiting.any_may_wake(), [&] {
-      for (time_point next_peek = now_; !is_called() && !has_spun_enough() && is_briefly_idle() == is_brief;) {
-        is_brief ? relax() : yield_processor();
+    with_inlet_open(is_free() && !here_.waiting.any_may_wake(), [&] {
+      for (time_point next_peek = now_; !is_called() && !has_spun_enough() && now_ < until;) {
+        relax();
         now_ = clock::now();
         if (now_ < next_peek) continue;
-        if (is_free() && !scheduler_.threads.is_on_duty(self_)) return;
-        if (defers || !self_.mailbox.is_empty() || self_.queue.public_size() != 0) return;
-        if ((is_free() && !scheduler_.inbox.is_empty()) || self_.stealing.peek(self_, now_)) return;
+        if (defers || has_own_business()) return;
+        if (now_ >= next_look_ && self_.stealing.peek(self_, now_)) return;
+        // A look costs an owner a cache miss, which matters to a short loop and is worth less the longer they fail.
+        if (now_ >= next_look_) next_look_ = now_ + std::min(between_yields, (now_ - idle_since_) / 8);
         pause_ = std::min<std::chrono::nanoseconds>(2 * pause_ + pause_for_each, longest_pause);
         next_peek = now_ + pause_;
       }
@@ -207,8 +224,9 @@ class search {
   confinement& here_ = self_.fibers.confined();
   const job* const bound_ = here_.turns.bound;
   const unsigned cores_ = std::min(scheduler_.settings.workers, static_cast<unsigned>(scheduler_.machine.cpus()));
+  const std::chrono::nanoseconds brief_ = brief_idleness + cores_ * brief_idleness_for_each;
   const bool needs_stack_;
-  time_point now_ = clock::now(), idle_since_ = now_;
+  time_point now_ = clock::now(), idle_since_ = now_, next_look_ = now_;
   std::chrono::nanoseconds pause_{};
   std::optional<gift> given_;
   bool is_exempt_;

@@ -120,8 +120,11 @@ class work_queue {
   /// The same for a scope that may be of another job.
   template <class IdleSet>
   Scope* enter(Scope* next, const IdleSet& idle) noexcept {
-    Scope* previous = rebase(next);
-    if (is_in_job() != (next != nullptr)) is_in_job_.store(next != nullptr);
+    // Outside a job the deque is empty and has been since the lock was last held, so no thief is reading the base.
+    Scope* previous = is_in_job() ? rebase(next) : std::exchange(base_, next);
+    // Only entering has to be ordered before the look at the sleepers.
+    if (next == nullptr) is_in_job_.store(false, std::memory_order_relaxed);
+    if (next != nullptr && previous == nullptr) is_in_job_.store(true);
     // A sleeper's request may have been dropped in another job, or made before this thread came.
     if (next != nullptr && idle.anyone_sleeps()) limit.raise(attention::sleeper_asks);
     return previous;

@@ -1,4 +1,5 @@
 // How a thread becomes a worker, and how a worker enters a job.
+#include "platform/thread_stack.hpp"
 #include "scheduler/scheduler_state.hpp"
 
 namespace {
@@ -24,14 +25,84 @@ worker_state* exchange_this_worker(worker_state* next) noexcept {
   return previous;
 }
 
+/// What is slow to find out about a thread, and never changes.
+struct thread_facts {
+  SPDAG_INLINE static const thread_facts& current() noexcept {
+    [[gnu::tls_model("initial-exec")]] static thread_local thread_facts own;
+    if (SPDAG_UNLIKELY(own.exceptions == nullptr)) own = {&exception_state::of_this_thread(), &observed_thread::current()};
+    return own;
+  }
+
+  exception_state* exceptions = nullptr;
+  observed_thread* observed = nullptr;
+  mutable std::optional<address_range> stack{};  ///< Found when the thread first calls into a scheduler.
+};
+
+/// Calls the body of a job that has brought its thread into a scheduler. That stays on the thread's own stack if it is
+/// on it now, and enough is left.
+SPDAG_INLINE void call_as_guest(worker& self, action body, float_mode mode) {
+  std::optional<address_range>& own = thread_facts::current().stack;
+  if (SPDAG_UNLIKELY(!own)) own = find_thread_stack();
+  const std::uintptr_t lowest = own->low + self.scheduler->settings.stack_size + runtime_slack;
+  const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (SPDAG_UNLIKELY(here < lowest + runtime_slack || here >= own->high))
+    return self.fibers.call_on_new_stack(body, mode);
+  if (self.queue.limit.threshold() != lowest) self.queue.limit.exchange_threshold(lowest);
+  body();
+}
+
+SPDAG_INLINE void run_as_guest(job& fresh, const cancel_scope* scopes, action body) {
+  worker_table& workers = fresh.runs_on.workers;
+  worker& self = *(fresh.caller = &workers.occupy());
+  const scope_guard leave([&] { workers.vacate(self); });
+  const thread_binding binding(self, &fresh);
+  const context_scope inside(self, {&fresh, scopes});
+  call_as_guest(self, body, fresh.mode);
+}
+
+/// Out of line, so that an outermost call does not pay for its frame.
+[[gnu::noinline]] void run_nested(worker& caller, job& fresh, action body, bool is_isolate) {
+  promote_all();
+  const cancel_scope* scopes = caller.context.scopes;
+  if (!is_isolate && caller.fibers.confined().turns.bound == nullptr) fresh.borrower = &fresh;
+  const scope_guard settle([&] {
+    if (fresh.has_stand_in) fresh.parent->runs_on.threads.dismiss_stand_in(*fresh.parent);
+    if (fresh.owns_scheduler) delete &fresh.runs_on;
+  });
+  if (caller.scheduler != &fresh.runs_on) return run_as_guest(fresh, scopes, body);
+  fresh.caller = &caller;
+  const confinement confined(caller, &fresh);
+  const context_scope inside(caller, {&fresh, scopes});
+  call_with_stack(body);
+}
+
 }  // namespace
+
+confinement::confinement(worker& its_worker, const job* bound) noexcept
+    : self(its_worker), outer(std::exchange(self.fibers.confinement_, this)), turns(self, bound) {
+  self.fibers.running().home = &turns.ready;
+}
+
+confinement::~confinement() {
+  assert(&self.fibers.confined() == this);
+  if (helpers > 0) {
+    closer = &self.fibers.running();
+    self.fibers.suspend(wait_kind::join);
+  }
+  assert(helpers == 0 && !waiting.any_may_wake());
+  self.fibers.confinement_ = outer;
+  if (outer == nullptr) return;
+  self.fibers.running().home = &outer->turns.ready;
+  if (turns.took_alert()) self.is_alerted = true;
+  self.raise_if_needed();
+}
 
 thread_binding::thread_binding(worker& self, const job* bound) noexcept
     : previous_(exchange_this_worker(&self)), first_(self, nullptr) {
   assert(self.context.its_job == nullptr && self.newest() == nullptr);
   self.locals = {};
-  self.exceptions = &exception_state::of_this_thread();
-  self.observed = &observed_thread::current();
+  self.exceptions = thread_facts::current().exceptions;
+  self.observed = thread_facts::current().observed;
   self.track.store(self.observed->track, std::memory_order_relaxed);  // Needs no pair: it only names a track.
   previous_scheduler_ = std::exchange(self.observed->scheduler, self.scheduler);
   self.report(activity::running);
@@ -59,27 +130,17 @@ task_scope* context_scope::enter(task_context context, task_scope* base, finish_
   return previous;
 }
 
-void run_job(scheduler_state& scheduler, action body, bool is_isolate) {
-  worker* caller = worker::current();
-  if (caller != nullptr) promote_all();
-  const task_context outer = caller != nullptr ? caller->context : task_context{};
-  job fresh(outer.its_job, scheduler, is_isolate);
-  if (caller != nullptr && !is_isolate && caller->fibers.confined().turns.bound == nullptr) fresh.borrower = &fresh;
+// A short loop pays for all of an outermost call, so that is made one function.
+[[gnu::flatten]] void run_job(scheduler_state& scheduler, action body, bool is_isolate) {
+  if (worker* caller = worker::current(); SPDAG_UNLIKELY(caller != nullptr)) {
+    job nested(caller->context.its_job, scheduler, is_isolate);
+    return run_nested(*caller, nested, body, is_isolate);
+  }
+  job fresh(nullptr, scheduler, is_isolate);
   const scope_guard settle([&] {
-    if (fresh.has_stand_in) fresh.parent->runs_on.threads.dismiss_stand_in(*fresh.parent);
     if (fresh.owns_scheduler) delete &scheduler;
   });
-  if (caller != nullptr && caller->scheduler == &scheduler) {
-    fresh.caller = caller;
-    const confinement confined(*caller, &fresh);
-    const context_scope inside(*caller, {&fresh, outer.scopes});
-    return call_with_stack(body);
-  }
-  worker& self = *(fresh.caller = &scheduler.workers.occupy());
-  const scope_guard leave([&] { scheduler.workers.vacate(self); });
-  const thread_binding binding(self, &fresh);
-  const context_scope inside(self, {&fresh, outer.scopes});
-  self.fibers.call_on_new_stack(body, fresh.mode);
+  run_as_guest(fresh, nullptr, body);
 }
 
 }  // namespace detail

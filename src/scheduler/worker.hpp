@@ -24,6 +24,7 @@ struct gift {
   taken_task fresh{};
   unsigned reach = 1;  ///< See dealer.
   track_id giver = 0;
+  bool is_one_of_many = false;  ///< See dealer::set_reach.
 };
 
 /// Workers are reused and never freed, so a late waker or a signal handler may always touch one.
@@ -50,7 +51,7 @@ struct worker : worker_base {
 
   void raise_if_needed() noexcept {
     if (fibers.confined().turns.is_due() || is_alerted || observed->task() != nullptr ||
-        cancel_scope::is_cancelled(context.scopes))
+        (context.scopes != nullptr && cancel_scope::is_cancelled(context.scopes)))
       queue.limit.raise();
   }
 

@@ -50,11 +50,11 @@ worker_table::~worker_table() {
 
 void worker_table::add_residents() {
   residents_.resize(scheduler_.settings.workers);
-  for (worker*& each : residents_) each = &occupy();
+  for (worker*& each : residents_) each = &occupy_any();
   vacate(*residents_.front());
 }
 
-worker& worker_table::occupy() {
+worker& worker_table::occupy_any() {
   std::size_t base = 0;
   for (worker_block* block = &follow(first_);; block = &follow(block->next), base += worker_block::size) {
     for (std::uint64_t bits = block->occupied; ~bits != 0;) {
@@ -83,14 +83,10 @@ worker& worker_table::prepare(worker_block& block, std::size_t slot) {
   return self;
 }
 
-void worker_table::vacate(worker& leaving) const noexcept {
-  assert(leaving.queue.public_size() == 0 && (leaving.block.occupied & bit_of(leaving)) != 0);
-  if (leaving.slot() >= residents_.size() + visitors_with_caches) {
-    leaving.stacks.use_pool(&scheduler_.stacks);
-    leaving.blocks.reset(cached_blocks);
-  }
-  sanitizer::release(&leaving);
-  leaving.block.occupied &= ~bit_of(leaving);
+void worker_table::drop_caches(worker& leaving) const noexcept {
+  if (leaving.slot() < residents_.size() + visitors_with_caches) return;
+  leaving.stacks.use_pool(&scheduler_.stacks);
+  leaving.blocks.reset(cached_blocks);
 }
 
 bool worker_table::is_awake(std::size_t slot) const noexcept {

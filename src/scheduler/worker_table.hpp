@@ -51,8 +51,19 @@ class worker_table {
   const std::vector<worker*>& residents() const noexcept { return residents_; }
 
   /// Throws std::bad_alloc.
-  worker& occupy();
-  void vacate(worker& leaving) const noexcept;
+  worker& occupy() {
+    worker& callers = *residents_.front();
+    if (SPDAG_UNLIKELY((callers.block.occupied.fetch_or(1) & 1) != 0)) return occupy_any();
+    sanitizer::acquire(&callers);
+    return callers;
+  }
+
+  void vacate(worker& leaving) const noexcept {
+    assert(leaving.queue.public_size() == 0 && (leaving.block.occupied & bit_of(leaving)) != 0);
+    if (SPDAG_UNLIKELY(leaving.slot() != 0)) drop_caches(leaving);
+    sanitizer::release(&leaving);
+    leaving.block.occupied &= ~bit_of(leaving);
+  }
 
   /// A hidden worker is passed over by thieves, sleepers and cancellations, so it must have no fiber and no task.
   static void set_hidden(worker& self, bool is_hidden) noexcept {
@@ -95,6 +106,8 @@ class worker_table {
   static std::uint64_t bit_of(const worker& each) noexcept {
     return std::uint64_t{1} << each.slot() % worker_block::size;
   }
+  worker& occupy_any();
+  void drop_caches(worker& leaving) const noexcept;
   worker& prepare(worker_block& block, std::size_t slot);
 
   scheduler_state& scheduler_;

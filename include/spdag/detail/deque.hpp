@@ -42,6 +42,19 @@ struct private_deque {
     return calm;
   }
 
+  /// Calls `change`, which alters the newest entry, as if that were popped and pushed again. False, with nothing
+  /// changed, if `entry` is not the newest or that needs the lock. The deque never looks empty meanwhile, so no sleeper
+  /// can miss the entry, and the limit need not be checked again.
+  template <class Change>
+  SPDAG_INLINE bool try_change(Entry& entry, Change change) noexcept {
+    if (SPDAG_UNLIKELY(newest() != &entry)) return false;
+    set_top(busy());
+    const bool calm = !is_raised();
+    if (SPDAG_LIKELY(calm)) change();
+    set_top(&entry);
+    return calm;
+  }
+
   SPDAG_INLINE Entry* newest() const noexcept {
     return top.load(std::memory_order_relaxed);  // Needs no pair: only the owner stores it.
   }

@@ -12,6 +12,10 @@ namespace detail {
 /// The rest of a fork that has left the fast path: runs `first` and `pushed`. If it throws, `pushed` holds no result.
 SPDAG_API void fork_slowly(action first, branch_task& pushed, action drop_result);
 
+/// The same for a branch that has not been pushed, and is given to an idle worker if there is one in the right place.
+/// The fork is the first step in spreading work over `ways` workers, of which the upper half are for the branch.
+SPDAG_API void deal_slowly(action first, branch_task& second, action drop_result, unsigned ways);
+
 /// Takes `pushed` back, or waits for its thief. True if the caller has yet to run it. Throws what the branch threw.
 SPDAG_API bool join_slowly(branch_task& pushed);
 
@@ -83,6 +87,15 @@ SPDAG_INLINE fork_result<Left, Right> fork(Left&& left, Right&& right) {
     return {std::move(first), pushed.take_result()};
   }
   return {std::move(first), value_of(pushed.body)};
+}
+
+/// A fork that does not wait for a thief to ask; see deal_slowly.
+template <class Left, class Right>
+fork_result<Left, Right> fork_to_idle(Left left, Right right, unsigned ways) {
+  branch<Right> second(right);
+  std::optional<value_t<result_t<Left&>>> first;
+  deal_slowly([&] { first.emplace(value_of(left)); }, second, [&] { second.result.destroy(); }, ways);
+  return {std::move(*first), second.take_result()};
 }
 
 }  // namespace detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <spdag/detail/config.hpp>
 #include <type_traits>
 #include <utility>
@@ -22,6 +23,9 @@ class function_ref<R(Args...)> {
         }) {}
 
   R operator()(Args... args) const { return call_(target_, std::forward<Args>(args)...); }
+
+  /// A number that is the same for all callables of one type, and seldom for two types.
+  std::uintptr_t kind() const noexcept { return reinterpret_cast<std::uintptr_t>(call_); }
 
  private:
   const void* target_;

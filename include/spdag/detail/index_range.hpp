@@ -53,6 +53,24 @@ class index_range {
     for (index i = advance((*this)[0], lo), end = advance((*this)[0], hi); i != end; ++i) body(index{i});
   }
 
+  /// The same for what is left of a chunk from `lo` on, and for the chunks that follow until the cursor stops.
+  template <class Body>
+  SPDAG_INLINE void for_chunks(chunk_cursor& chunk, extent lo, Body&& body) const {
+    for (;; lo = chunk.lo()) {
+      if (chunk.hi() - lo == largest_chunk) {
+        // Most chunks have this length, and a compiler does much better when it knows the count.
+        index base = advance((*this)[0], lo);
+        do {
+          for (int offset = 0; offset < int{largest_chunk}; ++offset) body(static_cast<index>(base + static_cast<index>(offset)));
+          base = static_cast<index>(base + index{largest_chunk});
+        } while (chunk.advance_fully());
+      } else {
+        for_each(lo, chunk.hi(), body);
+      }
+      if (!chunk.advance()) return;
+    }
+  }
+
  private:
   static bool fits(wide_int value) noexcept { return value >= wide_int{std::numeric_limits<index>::min()}; }
 

@@ -66,7 +66,7 @@ class short_loop : branch_task {
 
   SPDAG_COLD values compute(extent first) const {
     values found = has_values ? std::make_unique<std::optional<value>[]>(length_ - first) : nullptr;
-    run_batches(length_ - first, [&](extent lo, extent hi) {
+    run_blocks(length_ - first, [&](extent lo, extent hi) {
       for (extent at = lo; at < hi && !has_failed_; ++at) {
         if constexpr (has_values) {
           found[at].emplace(item_(first + at));

@@ -1,0 +1,155 @@
+// The grouping of a reduction, which depends on its length and its type of value alone.
+//
+// The range is halved down to *leaves*, whose results are merged up that tree. If values are cheap to merge, a fork for
+// every few items would cost more than they do. So then a leaf is long, and is a sequence of *units* that are folded
+// from left to right by the thread that began it. Other workers can help with it by working out the later units.
+#pragma once
+
+#include <memory>
+#include <spdag/detail/index_range.hpp>
+
+namespace spdag {
+inline namespace v1 {
+namespace detail {
+
+/// The fixed tree: `fold(lo, hi, pace)` on each leaf, `merge` at each inner node.
+template <class Fold, class Merge>
+class reduction_tree {
+ public:
+  using value = std::invoke_result_t<const Fold&, extent, extent, pace&>;
+  using pace_type = pace;
+
+  reduction_tree(extent grain, Fold fold, Merge merge) : grain_(grain), fold_(fold), merge_(merge) {}
+
+  SPDAG_INLINE value run(extent length, extent unit = 1) const {
+    return loop<reduction_tree>::run(*this, reinterpret_cast<std::uintptr_t>(&fold_subtree), length, unit);
+  }
+
+  extent grain() const noexcept { return grain_; }
+  extent largest_leaf(const pace& speed, extent /*lo*/) const noexcept {
+    return SPDAG_UNLIKELY(speed.is_recorded()) ? std::max(grain_, speed.batch()) : grain_;
+  }
+  static extent divide(extent lo, extent hi, unsigned /*ways*/) noexcept { return middle_of(lo, hi); }
+  value join(value&& left, value&& right) const { return merge_(std::move(left), std::move(right)); }
+  value leaf(extent lo, extent hi, pace& speed) const { return fold_subtree(*this, lo, hi, speed); }
+
+ private:
+  // There is one copy of this, so that a compiler cannot round a leaf in two ways.
+  __attribute__((noinline)) static value fold_subtree(const reduction_tree& self, extent lo, extent hi, pace& speed) {
+    if (SPDAG_LIKELY(hi - lo <= self.grain_)) return self.fold_(lo, hi, speed);
+    const extent middle = middle_of(lo, hi);
+    value left = self.leaf(lo, middle, speed);
+    return self.join(std::move(left), self.leaf(middle, hi, speed));
+  }
+
+  extent grain_;
+  Fold fold_;
+  Merge merge_;
+};
+
+/// The longest run of items that is never shared. It is a power of two, and there are at least 128 in a long range.
+constexpr extent reduction_unit(extent length) noexcept {
+  extent unit = largest_chunk;
+  while (unit > 1 && unit > length / 128) unit /= 2;
+  return unit;
+}
+
+/// Makes the compiler treat `value` as stored and loaded, so that it cannot fuse or reorder the arithmetic round it.
+template <class T>
+SPDAG_INLINE void round_here(T& value) noexcept {
+  if constexpr (!std::is_integral_v<T>) asm("" : "+m"(value));
+}
+
+/// Folds the items of a range with `combine(T&&, T&&)`, where `map(index)` gives a T.
+template <class T, class Range, class Map, class Combine>
+class reduction {
+ public:
+  reduction(const Range& range, const Map& map, const Combine& combine) noexcept
+      : range_(range), map_(map), combine_(combine), unit_(is_exact ? 1 : reduction_unit(range.length())) {}
+
+  T run() const {
+    const auto merge = [this](T&& left, T&& right) { return combine(std::move(left), std::move(right)); };
+    if constexpr (is_cheap) {
+      const auto leaf = [this](extent lo, extent hi, pace& speed) { return fold_units(lo, hi, speed); };
+      return reduction_tree(std::min(longest_leaf, range_.length() - 1), leaf, merge).run(range_.length(), unit_);
+    } else {
+      const auto leaf = [this](extent lo, extent hi, pace& /*speed*/) { return fold_items(lo, hi); };
+      return reduction_tree(unit_, leaf, merge).run(range_.length());
+    }
+  }
+
+ private:
+  static constexpr bool is_cheap = std::is_trivially_copy_constructible_v<T> && std::is_copy_assignable_v<T> &&
+                                   std::is_trivially_destructible_v<T> && sizeof(T) <= 4 * sizeof(void*);
+  /// Nothing is rounded, so a compiler may vectorise a fold as it likes, and each item can be a unit.
+  static constexpr bool is_exact = std::is_integral_v<T>;
+  static constexpr extent longest_leaf = 4096;
+
+  T combine(T&& left, T&& right) const { return static_cast<T>(combine_(std::move(left), std::move(right))); }
+
+  // There is one copy of this too, whichever thread has the unit.
+  __attribute__((noinline)) T fold_items(extent lo, extent hi) const {
+    local_t<Map> map = map_;
+    auto total = static_cast<T>(map(range_[lo]));
+    range_.for_each(lo + 1, hi, [&](auto i) { total = combine(std::move(total), static_cast<T>(map(i))); });
+    return total;
+  }
+
+  SPDAG_INLINE T value_of_unit(extent lo) const {
+    if constexpr (is_exact) {
+      return static_cast<T>(map_(range_[lo]));
+    } else {
+      return fold_items(lo, lo + std::min(unit_, range_.length() - lo));
+    }
+  }
+
+  SPDAG_INLINE void append(T& total, T next) const {
+    total = combine(std::move(total), std::move(next));
+    round_here(total);
+  }
+
+  void walk(range_rest& rest, std::optional<T>& so_far) const {
+    [[maybe_unused]] local_t<Map> map = map_;
+    [[maybe_unused]] const Range range = range_;
+    chunk_cursor chunk(rest);
+    T total = so_far ? *so_far : value_of_unit(chunk.lo());
+    extent lo = so_far ? chunk.lo() : chunk.lo() + std::min(unit_, chunk.hi() - chunk.lo());
+    if constexpr (is_exact) {
+      range.for_chunks(chunk, lo, [&](auto i) { append(total, static_cast<T>(map(i))); });
+    } else {
+      do {
+        for (; lo < chunk.hi(); lo += std::min(unit_, chunk.hi() - lo)) append(total, value_of_unit(lo));
+      } while (chunk.advance());
+    }
+    so_far = total;
+  }
+
+  T fold_units(extent lo, extent hi, pace& speed) const {
+    std::optional<T> total;
+    std::unique_ptr<uninitialized<T>[]> shared;
+    extent shared_count = 0;
+    range_rest::run(
+        speed, lo, hi, [&](range_rest& rest) { walk(rest, total); },
+        [&, &whole = speed.loop](extent first, forecast plan) {
+          shared_count = (hi - first - 1) / unit_ + 1;
+          shared.reset(new uninitialized<T>[shared_count]);  // NOLINT(modernize-make-unique): that would clear it.
+          share_chunks(whole, first, hi, plan, [&](extent from, extent to) {
+            for (uninitialized<T>* slot = &shared[(from - first) / unit_]; from < to; from += std::min(unit_, to - from))
+              slot++->construct_from([&] { return value_of_unit(from); });
+          });
+        });
+    extent next = 0;
+    T result = total ? *total : shared[next++].get();
+    for (; next < shared_count; ++next) append(result, shared[next].get());
+    return result;
+  }
+
+  const Range range_;
+  const Map& map_;
+  const Combine& combine_;
+  const extent unit_;
+};
+
+}  // namespace detail
+}  // namespace v1
+}  // namespace spdag
