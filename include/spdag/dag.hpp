@@ -15,49 +15,22 @@ namespace detail {
 
 struct vertex_task;
 struct join_vertex;
+struct vertex_access;
+template <class F>
+struct body_task;
 class dag_point;
 
-struct body_type : task_type {
-  void (*invoke)(vertex_task&, dag::vertex&);
-  void (*destroy)(vertex_task&) noexcept;
-};
-
-/// A vertex that has yet to run.
-struct vertex_task : loose_task {
-  using loose_task::loose_task;
-
-  const body_type& operations() const noexcept { return static_cast<const body_type&>(*type); }
-
-  place where;
-  join_vertex* after = nullptr;  ///< For the `then` of a chain, what it waited for.
-  dag_point* origin;             ///< Set only if the dag is being observed, and then owned by the task.
-};
-
 struct body_deleter {
-  void operator()(vertex_task* body) const noexcept { body->operations().destroy(*body); }
+  void operator()(vertex_task* body) const noexcept;
 };
 using body_ptr = std::unique_ptr<vertex_task, body_deleter>;
+
+template <class F>
+SPDAG_INLINE body_ptr make_body(F&& f);
 
 SPDAG_API void run_vertices(task& first, bool execute);
 SPDAG_API void run_dag(body_ptr root, dag::incounter_policy policy);
 SPDAG_API future<void> submit_dag(body_ptr root, dag::incounter_policy policy);
-
-template <class F>
-struct body_task : vertex_task {
-  static void invoke(vertex_task& self, dag::vertex& own) { static_cast<body_task&>(self).body(own); }
-  static void destroy(vertex_task& self) noexcept { block_for<body_task>::destroy(static_cast<body_task&>(self)); }
-  static constexpr body_type its_type{{task_kind::loose, run_vertices}, invoke, destroy};
-
-  template <class G>
-  body_task(std::in_place_t /*tag*/, G&& f) : vertex_task(its_type), body(std::forward<G>(f)) {}
-
-  F body;
-};
-
-template <class F>
-body_ptr make_body(F&& f) {
-  return body_ptr(&block_for<body_task<std::decay_t<F>>>::make(this_worker(), std::in_place, std::forward<F>(f)));
-}
 
 }  // namespace detail
 namespace dag {
@@ -70,7 +43,7 @@ namespace dag {
 class SPDAG_API vertex {
  public:
   /// A vertex that is already used up, to be assigned to.
-  vertex() noexcept = default;
+  vertex() noexcept : where_() {}
   vertex(vertex&& other) noexcept : where_(other.take()) {}
   vertex& operator=(vertex&& other) noexcept {
     const detail::place incoming = other.take();
@@ -98,7 +71,10 @@ class SPDAG_API vertex {
   void chain(First&& first, Then&& then) {
     require_live();
     detail::body_ptr before = detail::make_body(std::forward<First>(first));
-    chain_bodies(std::move(before), detail::make_body(std::forward<Then>(then)));
+    detail::body_ptr after = detail::make_body(std::forward<Then>(then));
+    chain_bodies(*before, *after);
+    static_cast<void>(before.release());
+    static_cast<void>(after.release());
   }
 
   /// Ends this path of the dag.
@@ -108,7 +84,12 @@ class SPDAG_API vertex {
   void fail(std::exception_ptr error);
 
  private:
-  friend void detail::run_vertices(detail::task&, bool);
+  friend struct detail::vertex_access;
+  template <class F>
+  friend struct detail::body_task;
+
+  struct unplaced {};
+  explicit vertex(unplaced /*tag*/) noexcept {}
 
   bool is_live() const noexcept { return where_.finish != nullptr; }
   void require_live() const {
@@ -122,11 +103,59 @@ class SPDAG_API vertex {
 
   [[noreturn]] static void throw_used();
   void spawn_bodies(detail::vertex_task& left, detail::vertex_task& right) noexcept;
-  void chain_bodies(detail::body_ptr first, detail::body_ptr then);
+  /// It owns the bodies unless it throws.
+  void chain_bodies(detail::vertex_task& first, detail::vertex_task& then);
   void drop() noexcept;
 
-  detail::place where_{};
+  detail::place where_;
 };
+
+}  // namespace dag
+namespace detail {
+
+struct body_type : task_type {
+  /// Calls the body. True if the task is gone, which it is if nothing else remains to be done with it.
+  bool (*invoke)(vertex_task&);
+  void (*destroy)(vertex_task&) noexcept;
+};
+
+/// A vertex that has yet to run.
+struct vertex_task : loose_task {
+  using loose_task::loose_task;
+
+  const body_type& operations() const noexcept { return static_cast<const body_type&>(*type); }
+
+  uninitialized<dag::vertex> own;  ///< Made when the task joins a dag, and used up before the task is destroyed.
+  join_vertex* after;              ///< For the `then` of a chain, what it waited for.
+  dag_point* origin;               ///< Set only if the dag is being observed, and then owned by the task.
+};
+
+inline void body_deleter::operator()(vertex_task* body) const noexcept { body->operations().destroy(*body); }
+
+template <class F>
+struct body_task : vertex_task {
+  static bool invoke(vertex_task& self) {
+    static_cast<body_task&>(self).body(self.own.get());
+    if (self.own.get().is_live() || self.after != nullptr) return false;
+    destroy(self);
+    return true;
+  }
+  static void destroy(vertex_task& self) noexcept { block_for<body_task>::destroy(static_cast<body_task&>(self)); }
+  static constexpr body_type its_type{{task_kind::loose, run_vertices}, invoke, destroy};
+
+  template <class G>
+  body_task(std::in_place_t /*tag*/, G&& f) : vertex_task(its_type), body(std::forward<G>(f)) {}
+
+  F body;
+};
+
+template <class F>
+SPDAG_INLINE body_ptr make_body(F&& f) {
+  return body_ptr(&block_for<body_task<std::decay_t<F>>>::make(this_worker(), std::in_place, std::forward<F>(f)));
+}
+
+}  // namespace detail
+namespace dag {
 
 /// Runs the dag that `root` begins, and returns when every body has returned and every vertex is used or destroyed.
 /// Rethrows the first failure. Throws std::bad_alloc, before it begins, if there is no stack left to wait with.

@@ -1,13 +1,30 @@
 #pragma once
 
 #include <spdag/detail/block.hpp>
+#include <spdag/detail/finish_scope.hpp>
+#include <spdag/detail/fork.hpp>
 #include <spdag/errors.hpp>
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 
+/// The whole of a finish that has left the fast path.
 SPDAG_API void run_finish(action body);
+
+template <class Held>
+SPDAG_COLD result_t<Held&> finish_slowly(Held body) {
+  return call_through(run_finish, body);
+}
+
+/// Out of line, so that the base case of a recursion does not pay for the scope's large frame.
+template <class Held>
+__attribute__((noinline)) result_t<Held&> finish_with(Held body) {
+  worker_state& worker = this_worker();
+  if (SPDAG_UNLIKELY(worker.needs_attention())) return finish_slowly<Held>(static_cast<Held&&>(body));
+  finish_scope scope(async_rule::joins);
+  return static_cast<result_t<Held&>>(scope.run_unobserved(worker, body));
+}
 
 /// The whole of an async that has left the fast path. `make` allocates the task, of `size` bytes.
 SPDAG_API void async_slowly(function_ref<loose_task&()> make, std::size_t size);
@@ -35,7 +52,8 @@ struct async_function {
     static_assert(std::is_void_v<std::invoke_result_t<body&>>, "an async has nowhere to put a result: return void");
     using block = block_for<async_task<body>>;
     worker_state& worker = this_worker();
-    if (SPDAG_UNLIKELY(!worker.takes_asyncs || worker.is_raised() || !worker.blocks.has(block::size_class))) {
+    const bool takes_asyncs = worker.finish != nullptr && worker.finish->rule == async_rule::joins;
+    if (SPDAG_UNLIKELY(!takes_asyncs || worker.is_raised() || !worker.blocks.has(block::size_class))) {
       return slowly<std::conditional_t<std::is_trivially_copyable_v<F>, F, F&&>>(std::forward<F>(f));
     }
     worker.push(block::make(worker, std::in_place, std::forward<F>(f)));
@@ -57,7 +75,7 @@ struct async_function {
 /// started are destroyed unrun and one exception is rethrown.
 template <class F>
 detail::result_t<F&> finish(F&& body) {
-  return detail::call_through(detail::run_finish, body);
+  return detail::finish_with<detail::held_t<F>>(static_cast<detail::held_t<F>&&>(body));
 }
 
 /// `async(f)` copies or moves `f` into a task of the innermost enclosing finish, and throws usage_error if there is

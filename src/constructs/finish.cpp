@@ -1,4 +1,4 @@
-// finish, and an async that has left the fast path.
+// A finish or an async that has left the fast path.
 #include <spdag/finish.hpp>
 
 #include "scheduler/front_end.hpp"
@@ -45,17 +45,13 @@ struct observed_async : loose_task {
   point_ptr start;
 };
 
-SPDAG_COLD void run_finish_slowly(action body) {
+}  // namespace
+
+void run_finish(action body) {
   attend_and_call([body] {
     finish_scope scope(async_rule::joins);
     scope.run([&] { scope.observed != nullptr ? scope.observed->run_task({}, body) : body(); });
   });
-}
-
-}  // namespace
-
-void run_finish(action body) {
-  SPDAG_LIKELY(!needs_attention()) ? finish_scope(async_rule::joins).run_unobserved(body) : run_finish_slowly(body);
 }
 
 // Every task that needs new memory comes here, so counting them bounds the memory and costs the fast path nothing.

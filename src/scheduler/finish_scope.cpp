@@ -13,43 +13,32 @@ shared_finish::shared_finish(finish_scope& scope, worker* its_owner, task_scope&
       counter(outer.its_job().runs_on.finish_rules, env),
       own(outer.context, &scope, outer.owner, place::source(counter)) {}
 
-SPDAG_INLINE void finish_scope::run_task(task& next) noexcept {
-  try {
-    next.type->run(next, !errors.happened());
-  } catch (...) {
-    errors.set(std::current_exception());
-  }
-}
-
 SPDAG_INLINE void finish_scope::drain() noexcept {
   while (task* next = next_task()) run_task(*next);
 }
 
-void finish_scope::run_unobserved(action body) {
-  worker_state& self = this_worker();
-  const bool took_asyncs = std::exchange(self.takes_asyncs, rule == async_rule::joins);
-  enclosing = std::exchange(self.finish, this);
-  push(*this);
-  try {
-    body();
-  } catch (...) {
-    errors.set(std::current_exception());
-  }
-  drain();
-  if (SPDAG_UNLIKELY(!self.try_pop(*this))) close_slowly();
-  assert(self.finish == this);
-  self.finish = enclosing;
-  self.takes_asyncs = took_asyncs;
-  if (SPDAG_UNLIKELY(errors.happened())) std::rethrow_exception(errors.take());
+void finish_scope::note_exception() noexcept { errors.set(std::current_exception()); }
+
+void finish_scope::abandon() {
+  close(this_worker());
+  rethrow();
 }
 
+void finish_scope::rethrow() { std::rethrow_exception(errors.take()); }
+
 void finish_scope::run(action body) {
-  if (ends_ == ends::when_released) worker::here().stacks.reserve();
+  worker& self = worker::here();
+  if (end_rule == ends::when_released) self.stacks.reserve();
+  const auto run_here = [&] {
+    // Seized entries are known by their addresses, so they are dropped before the marker is pushed.
+    if (self.is_raised()) self.queue.lock_as_owner();
+    run_unobserved(self, body);
+  };
   observed_task* caller = detail::observed();
-  if (caller == nullptr) return run_unobserved(body);
-  caller->run_construct([this, body](dag_point& whole) {
+  if (caller == nullptr) return run_here();
+  caller->run_construct([&](dag_point& whole) {
     observed = &whole;
-    run_unobserved(body);
+    run_here();
   });
 }
 
@@ -82,13 +71,15 @@ void finish_scope::drain_all() noexcept {
 }
 
 void finish_scope::close_slowly() noexcept {
-  if (pop_slowly(*this)) return;
+  assert(current_finish() == this);
+  drain();
+  if (this_worker().try_pop(*this) || pop_slowly(*this)) return;
   worker& self = worker::here();
   shared_finish& state = shared.get();
   if (self.exceptions->in_flight() == 0) cancel_scope::lift(state.shielded);
   drain_all();
   if (!signal_place(state.own.vertex)) {
-    if (ends_ == ends::when_released) call_stand_ins(current_job());
+    if (end_rule == ends::when_released) call_stand_ins(current_job());
     state.ended.wait();
   }
   self.queue.rebase(&state.outer);
@@ -97,7 +88,7 @@ void finish_scope::close_slowly() noexcept {
 }
 
 place finish_scope::hold() noexcept {
-  assert(current_finish() == this && ends_ == ends::when_released);
+  assert(current_finish() == this && end_rule == ends::when_released);
   promote_all();
   return place::enter(shared.get().counter, worker::here().env);
 }

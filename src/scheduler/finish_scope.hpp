@@ -1,15 +1,7 @@
-// A finish, built lazily. Every construct whose tasks are not joined one by one is a finish underneath.
-//
-// A finish begins by pushing a *marker* on the deque. Its tasks are *loose*: they do not say which finish they belong
-// to, since that is the one whose marker is next below them.
-//
-// Invariant: until its marker is promoted, all of a finish's tasks lie above that marker on one private deque, which
-// is then the only count of them. Promoting the marker makes the in-counter, and from then on each bundle and each
-// fiber that holds tasks of the finish owns one vertex of it, spawned before the deque's lock is released.
+// The parts of a finish that only the library sees; detail/finish_scope.hpp has the rest, and the invariant.
 #pragma once
 
-#include <spdag/detail/failure.hpp>
-#include <spdag/detail/worker_state.hpp>
+#include <spdag/detail/finish_scope.hpp>
 
 #include "observer/observer.hpp"
 #include "platform/sanitizer.hpp"
@@ -62,70 +54,6 @@ struct shared_finish {
   incounter<thread_env> counter;
   task_scope own;
   latch ended;
-};
-
-/// What an async does that is called directly in a finish.
-enum class async_rule : unsigned char { joins, passes_through, is_refused };
-
-/// The finish that a loose task would belong to if it were pushed now, or null.
-inline finish_scope* current_finish() noexcept { return this_worker().finish; }
-
-struct finish_scope : task {
-  /// Whether the finish may have to wait for something that is not one of its tasks, because of hold().
-  enum class ends : bool { with_its_tasks, when_released };
-
-  explicit finish_scope(async_rule its_rule, ends when = ends::with_its_tasks) noexcept
-      : task(marker), rule(its_rule), ends_(when) {}
-
-  /// Runs `body` and all the loose tasks that it leaves, and rethrows the first exception. A finish that can be held
-  /// waits as a future does, so it first throws std::bad_alloc if there is no stack for its worker to go on with.
-  void run(action body);
-  /// The same, more quickly, for a finish that cannot be held and a caller whose limit was not raised.
-  void run_unobserved(action body);
-
-  /// A vertex that keeps the finish open until it is given to release(). Only from one of its own tasks.
-  place hold() noexcept;
-  void release(const place& vertex) noexcept;
-
-  /// Adds a task from anywhere, once the marker has been promoted. The caller knows that the finish is open.
-  void post(loose_task& added) noexcept;
-
-  /// From one of its own tasks: adds a task that only the worker with this number may take, when it is next idle.
-  void mail(loose_task& added, task_scope& envelope, unsigned worker_number) noexcept;
-
-  /// Runs the tasks that the calling fiber has left unstarted, on a new fiber that begins with `initial`. Returns when
-  /// they have ended, or false as soon as one waits. It does nothing without a stack.
-  bool run_pending(const front_end_locals& initial) noexcept;
-
-  /// Pops the next of its tasks, or returns null at its marker or the bottom of the deque.
-  SPDAG_INLINE task* next_task() noexcept {
-    worker_state& self = this_worker();
-    task* entry = self.newest();
-    if (entry == this || entry == nullptr) return nullptr;
-    return self.try_pop_loose(entry) ? entry : next_task_slowly();
-  }
-
-  /// For when next_task() has returned null: takes back a bundle that nobody has taken, and pops its newest task.
-  task* next_public_task() noexcept;
-
-  /// Runs its tasks that are on this fiber's private deque, and then those that are public.
-  void drain_all() noexcept;
-
-  const async_rule rule;
-  finish_scope* enclosing;
-  dag_point* observed = nullptr;  ///< The whole construct, if a tool is observing it.
-  failure errors;
-  uninitialized<shared_finish> shared;
-
- private:
-  static constexpr task_type marker{task_kind::marker, nullptr};
-
-  void run_task(task& next) noexcept;
-  void drain() noexcept;
-  task* next_task_slowly() noexcept;
-  void close_slowly() noexcept;
-
-  const ends ends_;
 };
 
 /// The finish of a submitted job. It has no frame, so it holds no stack while it waits.

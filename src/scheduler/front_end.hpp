@@ -4,9 +4,9 @@
 //   Tasks     push, pop, take_back and await_thief move entries on the calling task's deque.
 //   Finishes  finish_scope counts loose tasks, and submitted_scope does so for a job that nobody is inside.
 //   Contexts  run_job and run_cancel_scope change the job or the cancellation scopes of what follows.
-//   Requests  serve and yield answer a raised limit, and throw_if_cancelled acts on one of its causes.
-//   Waiting   wait_on and wake_on suspend and resume tasks and plain threads alike.
-//   Stacks    call_with_stack, and the means for a construct to run code on stacks of its own.
+//   Requests  serve (see worker_state.hpp) and yield answer a raised limit, and throw_if_cancelled acts on one of its
+//   causes. Waiting   wait_on and wake_on suspend and resume tasks and plain threads alike. Stacks    call_with_stack,
+//   and the means for a construct to run code on stacks of its own.
 //
 // Unless it says otherwise, an operation may be called only from a task. None keeps hold of the calling thread, so they
 // can be used by code that changes threads between two calls.
@@ -76,9 +76,6 @@ inline bool is_raised() noexcept { return this_worker().is_raised(); }
 /// From any thread: whether the limit is raised or the stack is low.
 SPDAG_INLINE bool needs_attention() noexcept { return this_worker().needs_attention(); }
 
-/// Answers thieves and sleepers, and lowers the limit unless something still needs it raised. Runs no other task.
-void serve() noexcept;
-
 /// Lets other fibers and new jobs run first, if the policy says that they should.
 void yield() noexcept;
 
@@ -97,8 +94,7 @@ inline void throw_if_cancelled() {
 void push_slowly(task& entry) noexcept;
 
 /// Pushes a task, and runs no other. A loose one belongs to current_finish().
-SPDAG_INLINE void push(task& entry) noexcept {
-  worker_state& self = this_worker();
+SPDAG_INLINE void push(task& entry, worker_state& self = this_worker()) noexcept {
   if (SPDAG_UNLIKELY(self.is_raised())) return push_slowly(entry);
   self.push(entry);
   if (SPDAG_UNLIKELY(self.is_raised())) serve();

@@ -29,7 +29,8 @@ worker_state* exchange_this_worker(worker_state* next) noexcept {
 struct thread_facts {
   SPDAG_INLINE static const thread_facts& current() noexcept {
     [[gnu::tls_model("initial-exec")]] static thread_local thread_facts own;
-    if (SPDAG_UNLIKELY(own.exceptions == nullptr)) own = {&exception_state::of_this_thread(), &observed_thread::current()};
+    if (SPDAG_UNLIKELY(own.exceptions == nullptr))
+      own = {&exception_state::of_this_thread(), &observed_thread::current()};
     return own;
   }
 
@@ -125,7 +126,6 @@ task_scope* context_scope::enter(task_context context, task_scope* base, finish_
   if (context.scopes != nullptr) cancel_scope::join_audience(context.scopes, self_.slot());
   self_.context = context;
   self_.finish = finish;
-  self_.takes_asyncs = finish != nullptr && finish->rule == async_rule::joins;
   if (base != nullptr) self_.raise_if_needed();
   return previous;
 }

@@ -20,6 +20,11 @@ class failure {
     return state_.load(std::memory_order_relaxed) != 0;  // Needs no pair: the exception is read after the join.
   }
 
+  /// Spares the destructor its check, once happened() has been false with all the tasks ended.
+  SPDAG_INLINE void assume_none() const noexcept {
+    if (error_) __builtin_unreachable();
+  }
+
   SPDAG_API void set(std::exception_ptr error) noexcept;
   void set_cancelled() noexcept { state_.fetch_or(was_cancelled); }
   /// A vertex was dropped. This too gives way to an exception, whose unwinding may be what destroyed the vertex.

@@ -41,19 +41,20 @@ result_t<F&> call_through(Runner&& runner, F& f) {
   }
 }
 
-/// Room for a T, whose lifetime the user manages. Making one costs nothing.
-template <class T>
+/// Room for a T, whose lifetime the user manages. Making one costs nothing. T may be incomplete if the room is given.
+template <class T, std::size_t Size = sizeof(T), std::size_t Alignment = alignof(T)>
 class uninitialized {
  public:
   template <class Make>
   void construct_from(Make&& make) {
+    static_assert(sizeof(T) <= Size && alignof(T) <= Alignment);
     ::new (static_cast<void*>(bytes_)) T(make());
   }
   T& get() noexcept { return *std::launder(reinterpret_cast<T*>(bytes_)); }
   void destroy() noexcept { get().~T(); }
 
  private:
-  alignas(T) unsigned char bytes_[sizeof(T)];
+  alignas(Alignment) unsigned char bytes_[Size];
 };
 
 }  // namespace detail

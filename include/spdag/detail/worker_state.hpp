@@ -100,7 +100,6 @@ struct alignas(cache_line) worker_state : private_deque<task> {
   }
 
   finish_scope* finish = nullptr;  ///< The scope that a loose task pushed now would belong to.
-  bool takes_asyncs = false;       ///< Whether that scope is a user's finish.
   block_cache blocks;
   front_end_locals locals;
 };
@@ -144,6 +143,9 @@ __attribute__((noinline)) inline worker_state& this_worker() noexcept {
   return *spdag_v1_worker;
 }
 #endif
+
+/// Answers thieves and sleepers, and lowers the limit unless something still needs it raised. Runs no other task.
+SPDAG_API void serve() noexcept;
 
 /// Serves a raised limit, where other tasks may run. Throws `cancelled`.
 SPDAG_API void attend();

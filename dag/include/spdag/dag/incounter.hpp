@@ -47,7 +47,7 @@ class incounter {
   }
 
   ~incounter() {
-    root_.prune();
+    if (!root_.is_bare()) root_.prune();
     if (cell* table = load_table()) node::free_cells(table, table_size());
   }
 
@@ -61,18 +61,57 @@ class incounter {
   }
 
   /// Counts one more vertex: `vertex` becomes the left child's handles, and the result is the right child's.
-  handles increment(handles& vertex, Env& env) noexcept {
+  handles increment(handles& vertex, Env& env) noexcept { return increment(vertex, env.random(), env); }
+
+  /// increment() for a counter on which nobody calls enter(). Its source is alone, and needs no atomic operation.
+  void increment_closed(const handles& vertex, handles& left, handles& right, Env& env) noexcept {
+    const std::uint32_t coin = env.random();
+    if (vertex.spawned_on == nowhere && !rules_.is_fixed && coin >= rules_.grow_below) {
+      root_.arrive_alone(env);
+      left = {&root_, &root_, nullptr, true, env.processor()};
+      right = {&root_, &root_, nullptr, false, env.processor()};
+    } else {
+      increment_into(vertex, left, right, coin, env);
+    }
+  }
+
+  /// Counts one vertex less. True for the call that reaches zero; its caller may destroy the counter.
+  static bool decrement(const handles& vertex) noexcept { return claim(vertex)->depart(); }
+
+  /// These two do so with no atomic operation, or fail, and are for a counter on which nobody calls enter(). The first
+  /// succeeds only for the last vertex, and the second only if the caller also owns the one that remains.
+  bool try_decrement_last(const handles& vertex) noexcept { return is_at_root(vertex) && root_.try_depart_alone(1); }
+  bool try_decrement_beside(const handles& vertex, const handles& other) noexcept {
+    return is_at_root(vertex) && is_at_root(other) && root_.try_depart_alone(2);
+  }
+
+  bool is_zero() const noexcept { return !root_.is_nonzero(); }
+
+ private:
+  using cell = typename node::cell;
+
+  // One thread frees the tree, at a cache miss for each node. So a move counts as this many towards the cap, and lanes
+  // take over after some 16 moves for each processor.
+  static constexpr std::size_t nodes_for_a_move = 4;
+
+  [[gnu::noinline]] void increment_into(const handles& vertex, handles& left, handles& right, std::uint32_t coin,
+                                        Env& env) noexcept {
+    left = vertex;
+    right = increment(left, coin, env);
+  }
+
+  [[gnu::always_inline]] handles increment(handles& vertex, std::uint32_t coin, Env& env) noexcept {
     node* left = vertex.increment;
     node* right = left;
     if (rules_.is_fixed) {
-      node* leaf = leaf_of(load_table(), env.random());
+      node* leaf = leaf_of(load_table(), coin);
       leaf->arrive(env);
       return {right, leaf, nullptr, false, nowhere};
     }
     const unsigned here = env.processor();
     const bool has_moved = vertex.spawned_on != here && vertex.spawned_on != nowhere && rules_.grow_below != 0;
     // The coin comes before the look at the children, so that no schedule can keep a leaf from growing.
-    if (env.random() < rules_.grow_below || has_moved) left = right = make_room(*left, has_moved, env);
+    if (coin < rules_.grow_below || has_moved) left = right = make_room(*left, has_moved, env);
     if (cell* children = left->children()) {
       left = &children[0];
       right = &children[1];
@@ -88,17 +127,9 @@ class incounter {
     return {right, lower, shared, false, here};
   }
 
-  /// Counts one vertex less. True for the call that reaches zero; its caller may destroy the counter.
-  static bool decrement(const handles& vertex) noexcept { return claim(vertex)->depart(); }
-
-  bool is_zero() const noexcept { return !root_.is_nonzero(); }
-
- private:
-  using cell = typename node::cell;
-
-  // One thread frees the tree, at a cache miss for each node. So a move counts as this many towards the cap, and lanes
-  // take over after some 16 moves for each processor.
-  static constexpr std::size_t nodes_for_a_move = 4;
+  bool is_at_root(const handles& vertex) const noexcept {
+    return vertex.decrement == &root_ && vertex.higher == nullptr;
+  }
 
   static node* claim(const handles& vertex) noexcept {
     if (vertex.higher == nullptr) return vertex.decrement;

@@ -75,6 +75,20 @@ class snzi_node {
     state_.fetch_add(one, std::memory_order_relaxed);  // Needs no pair: the caller's own depart comes later.
   }
 
+  /// The same at a root whose one unit is the caller's, and that nobody else can reach.
+  void arrive_alone(Env& env) noexcept {
+    env.count_arrive();
+    state_.store(2 * one, std::memory_order_relaxed);  // Needs no pair: whatever shares the node orders this too.
+  }
+
+  /// Departs from a root if the `held` units of the caller's are all that it has. Whoever arrives holds a unit, so
+  /// nobody else can meanwhile.
+  bool try_depart_alone(std::uint64_t held) noexcept {
+    if (state_.load(std::memory_order_acquire) != held * one) return false;  // Pairs with the other departs.
+    state_.store((held - 1) * one, std::memory_order_relaxed);               // Needs no pair: as for arrive_alone.
+    return true;
+  }
+
   /// Takes back one arrive made at this node. True if that emptied the whole tree, which no other call then touches.
   bool depart() noexcept {
     for (snzi_node* node = this; node != nullptr; node = node->parent_) {
@@ -116,24 +130,24 @@ class snzi_node {
 
   snzi_node* parent() const noexcept { return parent_; }
 
+  /// Whether nothing has grown below this node. The tree is private, so this needs no pair.
+  bool is_bare() const noexcept { return children() == nullptr && adopted_.load(std::memory_order_relaxed) == nullptr; }
+
   /// Frees all that has grown below this node, which nobody may be using.
   void prune() noexcept {
     // These accesses need no pair: the tree is private now.
     constexpr std::memory_order relaxed = std::memory_order_relaxed;
-    const auto is_bare = [](const snzi_node& node) {
-      return node.children() == nullptr && node.adopted_.load(relaxed) == nullptr;
-    };
-    for (snzi_node* node = this; node != this || !is_bare(*this);) {
+    for (snzi_node* node = this; node != this || !is_bare();) {
       cell* const pair = node->children();
       cell* const first = pair != nullptr ? pair : node->adopted_.load(relaxed);
       if (first == nullptr) {
         node = node->parent_;
-      } else if (!is_bare(*first)) {
+      } else if (!first->is_bare()) {
         node = first;
       } else if (pair == nullptr) {
         node->adopted_.store(first->next_adopted, relaxed);
         free_cells(first, 1);
-      } else if (!is_bare(pair[1])) {
+      } else if (!pair[1].is_bare()) {
         node = &pair[1];
       } else {
         node->children_.store(nullptr, relaxed);
