@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
 #include <memory>
+#include <new>
+#include <spdag/detail/function_ref.hpp>
 #include <spdag/errors.hpp>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -29,6 +33,13 @@ class node_body_for final : public node_body {
 
  private:
   F f_;
+};
+
+/// What a graph needs to know to keep a node_body in its own memory.
+struct body_layout {
+  std::size_t size;
+  std::size_t alignment;
+  bool needs_destroying;
 };
 
 }  // namespace detail
@@ -74,17 +85,13 @@ class SPDAG_API graph {
 
   /// Adds a task that calls a copy of `f`. The name is for messages, drawings and profiles, and need not be unique.
   template <class F>
-  node add(std::string name, F&& f) {
-    using body = std::decay_t<F>;
-    static_assert(std::is_invocable_v<body&>, "the callable of a graph's node must take no arguments");
-    static_assert(std::is_void_v<std::invoke_result_t<body&>>,
-                  "a graph's node has nowhere to put a result: return void");
-    return add_body(std::move(name), std::make_unique<detail::node_body_for<body>>(std::in_place, std::forward<F>(f)));
+  node add(std::string name, F&& f) {  // NOLINT(*-unnecessary-value-param): the name may lie in `f`, which is moved.
+    return emplace(name, std::forward<F>(f));
   }
 
   template <class F>
   node add(F&& f) {
-    return add(std::string(), std::forward<F>(f));
+    return emplace({}, std::forward<F>(f));
   }
 
   /// Runs each node once, after all that precede it. Only the first run after a change allocates for the nodes.
@@ -97,7 +104,22 @@ class SPDAG_API graph {
   void write_dot(std::ostream& out) const;
 
  private:
-  node add_body(std::string name, std::unique_ptr<detail::node_body> body);
+  template <class F>
+  node emplace(std::string_view name, F&& f) {
+    using callable = std::decay_t<F>;
+    static_assert(std::is_invocable_v<callable&>, "the callable of a graph's node must take no arguments");
+    static_assert(std::is_void_v<std::invoke_result_t<callable&>>,
+                  "a graph's node has nowhere to put a result: return void");
+    using body = detail::node_body_for<callable>;
+    static constexpr detail::body_layout layout{sizeof(body), alignof(body),
+                                                !std::is_trivially_destructible_v<callable>};
+    return add_body(name, layout, [&](void* room) -> detail::node_body* {
+      return ::new (room) body(std::in_place, std::forward<F>(f));
+    });
+  }
+
+  node add_body(std::string_view name, const detail::body_layout& layout,
+                detail::function_ref<detail::node_body*(void*)> construct);
 
   std::unique_ptr<detail::graph_state> state_;
 };

@@ -8,8 +8,10 @@
 #include <spdag/detail/failure.hpp>
 #include <spdag/detail/task.hpp>
 #include <spdag/graph.hpp>
+#include <string_view>
 #include <vector>
 
+#include "constructs/arena.hpp"
 #include "observer/observer.hpp"
 
 namespace spdag {
@@ -22,12 +24,24 @@ struct graph_edge {
   node_index from, to;
 };
 
+/// A graph as its user built it, in the order of building.
+struct graph_parts {
+  /// Empty for a node that has none.
+  std::string_view name_of(node_index index) const noexcept {
+    return index < names.size() ? names[index] : std::string_view();
+  }
+
+  arena_array<node_body*> bodies;
+  arena_array<std::string_view> names;  ///< It ends at the last node that has a name.
+  arena_array<graph_edge> edges;
+};
+
 class graph_plan {
  public:
-  static constexpr std::size_t widest = 32;
+  static constexpr std::uint32_t widest = 32;
 
-  /// The first steps are the nodes, in order. Throws std::bad_alloc.
-  graph_plan(const std::vector<std::unique_ptr<node_body>>& bodies, std::vector<graph_edge> edges);
+  /// The first steps are the nodes, in order. `parts` must outlive the plan, unchanged. Throws std::bad_alloc.
+  explicit graph_plan(const graph_parts& parts);
 
   /// The nodes of some cycle, in order; or none.
   std::vector<node_index> find_cycle() const;
@@ -36,25 +50,34 @@ class graph_plan {
   std::size_t greatest_width() const noexcept;
 
   /// Only if there is no cycle. A node's name, unless it is empty, is its label.
-  void run(const std::vector<std::string>& names);
+  void run();
 
  private:
+  /// It has no initialisers, so that an array of them is written only once.
   struct step {
-    node_body* body = nullptr;
-    node_index first_successor = 0;
-    std::uint32_t inputs = 0;
-    std::atomic<std::uint32_t> waiting{0};
+    node_body* body;
+    std::uint32_t first_successor;
+    std::uint8_t outputs;
+    std::uint8_t inputs;
+    std::atomic<std::uint8_t> waiting;
   };
 
-  /// Apart from the steps, since most of those never go on a deque.
+  /// Stands on a deque for a step that is ready. Once it has been taken off, it can stand for another.
   struct step_task : loose_task {
     static void run(task& erased, bool execute);
     static constexpr task_type its_type{task_kind::loose, run};
 
-    step_task() noexcept : loose_task(its_type) {}
+    explicit step_task(graph_plan& its_plan) noexcept : loose_task(its_type), plan(its_plan) {}
 
-    graph_plan* plan = nullptr;
+    graph_plan& plan;
+    node_index index = 0;
   };
+
+  struct task_room {
+    alignas(step_task) unsigned char bytes[sizeof(step_task)];
+  };
+
+  class builder;
 
   struct successor_range {
     const node_index* begin() const noexcept { return first; }
@@ -65,21 +88,24 @@ class graph_plan {
   };
 
   successor_range successors_of(node_index index) const noexcept {
-    return {successors_.data() + steps_[index].first_successor, successors_.data() + steps_[index + 1].first_successor};
+    const node_index* first = successors_.get() + steps_[index].first_successor;
+    return {first, first + steps_[index].outputs};
   }
 
   static bool count_input(step& next) noexcept;
   void run_observed(node_index index);
-  void run_from(node_index index);
+  void push_step(node_index index, task*& spares) noexcept;
+  void run_from(node_index index, task* spares);
   void reset() noexcept;
 
-  node_index root_;          // A relay that precedes every node with no input.
-  std::vector<step> steps_;  // One more, to end the last range of successors.
-  std::vector<node_index> successors_;
-  std::vector<step_task> tasks_;
-  // These are for one run.
-  const std::vector<std::string>* names_ = nullptr;
-  std::vector<point_ptr> points_;  // One for each step, if the run is being observed.
+  const graph_parts& parts_;
+  const node_index root_;  // A relay that precedes every node with no input.
+  node_index step_count_ = 0;
+  bool may_have_cycle_ = true;
+  std::unique_ptr<step[]> steps_;
+  std::unique_ptr<node_index[]> successors_;
+  std::unique_ptr<task_room[]> rooms_;  // One for each step, so that a run never allocates. Few are ever touched.
+  std::vector<point_ptr> points_;       // During a run that is being observed, one for each step.
 };
 
 }  // namespace detail

@@ -1,3 +1,4 @@
+#include <array>
 #include <random>
 #include <sstream>
 
@@ -71,10 +72,78 @@ TEST(large_graphs, run_a_million_nodes_as_a_chain_a_star_and_a_grid) {
 }
 
 TEST(large_graphs, share_no_counter_between_many_inputs) {
-  std::vector<spdag::detail::graph_edge> edges;
-  for (std::uint32_t i = 1; i < 40'000; ++i) edges.push_back({i, 0});
-  const spdag::detail::graph_plan plan(std::vector<std::unique_ptr<spdag::detail::node_body>>(40'000), edges);
-  EXPECT_EQ(plan.greatest_width(), spdag::detail::graph_plan::widest);
+  constexpr std::uint32_t size = 40'000;
+  spdag::detail::arena memory;
+  spdag::detail::graph_parts parts;
+  parts.bodies.make_room(size, memory);
+  parts.edges.make_room(size, memory);
+  for (std::uint32_t i = 0; i < size; ++i) parts.bodies.push_back(nullptr);
+  for (std::uint32_t i = 1; i < size; ++i) parts.edges.push_back({i, 0});
+  EXPECT_EQ(spdag::detail::graph_plan(parts).greatest_width(), spdag::detail::graph_plan::widest);
+}
+
+SPDAG_TEST(graphs, respect_hubs_at_each_width_where_the_relays_change) {
+  for (const std::size_t width : {31U, 32U, 33U, 64U, 65U, 1024U, 1025U}) {
+    // Edges go both up and down the order of the nodes, so the plan has to look for a cycle.
+    checked_graph checked(2 * width + 1);
+    for (std::size_t i = 1; i <= 2 * width; ++i) i % 2 == 0 ? checked.link(i, 0) : checked.link(0, i);
+    checked.run_twice();
+  }
+}
+
+TEST(graph_memory, keeps_callables_of_any_size_and_alignment_and_destroys_each_once) {
+  struct alignas(256) aligned {
+    void operator()() const {
+      const volatile auto address = reinterpret_cast<std::uintptr_t>(this);
+      *sum += address % 256 == 0 ? 1 : 0;
+    }
+    std::atomic<int>* sum;
+    support::counted held{};
+  };
+  const long before = support::counted::live();
+  std::atomic<int> sum{0};
+  {
+    graph g;
+    for (int i = 0; i < 100; ++i) {
+      g.add(std::string(static_cast<std::size_t>(i), 'n'), aligned{&sum});
+      g.add([&sum, ballast = std::array<char, 5000>{1}] { sum += ballast[0]; });
+    }
+    g.run();
+    EXPECT_EQ(support::counted::live() - before, 100);
+  }
+  EXPECT_EQ(sum, 200);
+  EXPECT_EQ(support::counted::live(), before);
+}
+
+TEST(graph_memory, a_callable_that_throws_when_copied_adds_no_node_and_no_name) {
+  struct brittle {
+    brittle() = default;
+    brittle(const brittle& /*other*/) { throw support::failure{1}; }
+    void operator()() const { ADD_FAILURE(); }
+  };
+  graph g;
+  int runs = 0;
+  EXPECT_EQ(support::failure_of([&] { g.add("lost", brittle()); }), 1);
+  g.add([&] { ++runs; });
+  g.run();
+  EXPECT_EQ(runs, 1);
+  std::ostringstream dot;
+  g.write_dot(dot);
+  EXPECT_EQ(dot.str(), "digraph {\n  node [shape=box];\n  n0 [label=\"node 0\"];\n}\n");
+}
+
+TEST(graph_memory, a_name_may_lie_in_the_callable_that_is_moved) {
+  struct step {
+    void operator()() const {}
+    std::string name;
+  };
+  step first{"compile"};
+  const std::string& name = first.name;
+  graph g;
+  g.add(name, std::move(first));
+  std::ostringstream dot;
+  g.write_dot(dot);
+  EXPECT_NE(dot.str().find("compile"), std::string::npos);
 }
 
 SPDAG_TEST(graphs, have_nodes_that_fork_wait_and_leave_asyncs) {
