@@ -19,7 +19,7 @@ namespace detail {
 
 /// Moves the tail to a new block.
 SPDAG_API void extend(queue_end& queue);
-/// Finds the next task, after any move_tail down by one slot has failed. The caller destroys it. Null at the end.
+/// Finds the next task, after move_tail down or take_front has failed. The caller destroys it. Null at the end.
 SPDAG_API void* next_task(queue_end& queue);
 /// Serves a raised floor after an enq.
 SPDAG_API void announce_task(queue_end& queue);
@@ -90,6 +90,9 @@ class task_pool {
       tail_ -= sizeof(Task);
       if (tail_ == 0) __builtin_unreachable();
       if (SPDAG_LIKELY(queue_.move_tail(tail_, tail_))) return at(tail_);
+    } else if (std::uintptr_t slot = 0; SPDAG_LIKELY(queue_.take_front(slot, sizeof(Task), tail_))) {
+      if (slot == 0) __builtin_unreachable();
+      return at(slot);
     }
     void* found = detail::next_task(queue_);
     tail_ = queue_.own_tail();
@@ -119,8 +122,7 @@ class pool_consumer final : public consumer {
   static constexpr bool has_result = !std::is_void_v<result>;
 
   static result run(std::size_t threads, const Functor& f, Task& first, task_order order) {
-    static constexpr slot_type slots{sizeof(Task), alignof(Task),
-                                     [](void* from, void* to) { ::new (to) Task(take(*static_cast<Task*>(from))); },
+    static constexpr slot_type slots{sizeof(Task), alignof(Task), relocate,
                                      [](void* slot) noexcept { static_cast<Task*>(slot)->~Task(); }};
     auto total = value_t<result>();
     run_pool({slots, threads, order, std::addressof(first),
@@ -155,6 +157,11 @@ class pool_consumer final : public consumer {
   SPDAG_INLINE static Task take(Task& slot) {
     const scope_guard cleanup([&] { slot.~Task(); });
     return std::move(slot);
+  }
+
+  static void relocate(void* from, void* to, std::size_t count) {
+    const scope_guard cleanup([&] { std::destroy_n(static_cast<Task*>(from), count); });
+    std::uninitialized_move_n(static_cast<Task*>(from), count, static_cast<Task*>(to));
   }
 
   Functor f_;

@@ -1,16 +1,23 @@
 // One participant's queue in a task pool: the asymmetric block queue of Pirkelbauer and others (Blaze-Tasks, section
-// 4.3), with a private end added so that the owner can work depth first with no atomic operation.
+// 4.3), with a private part added so that the owner can work in either order with no atomic operation.
 //
 // Invariant: head <= split <= tail, counting slots from the start of the first block ever. Slots in [head, split) are
-// public: any participant claims the oldest by advancing head, and only then reads it. Slots in [split, tail) are the
+// public: any participant claims the oldest by advancing head, and only then reads them. Slots in [split, tail) are the
 // owner's. Head and split only grow, so a public slot is never written again. Split moves under the lock: the owner
 // publishes on request, or a thief seizes, exactly as on a worker's deque. The floor is this queue's limit.
+//
+// An owner that works oldest first takes any public tasks before its private ones. When there are none it *opens the
+// front*: from then on `front` stands for both head and split, which are equal and lag behind it, and the owner
+// advances it with plain stores until it meets the tail or the end of its block. Nothing is reserved by that. Whoever
+// publishes first *closes* the front, under the lock, by bringing head and split up to it.
 //
 // Only the owner allocates and frees. A block below the head is stamped with the pool's epoch, and freed once no thief
 // has been reading since before that.
 #pragma once
 
 #include <algorithm>
+#include <cassert>
+#include <memory>
 #include <mutex>
 #include <new>
 #include <spdag/detail/pool_queue.hpp>
@@ -25,7 +32,40 @@ inline namespace v1 {
 namespace detail {
 
 class block_queue : public queue_end {
+  struct block;
+
  public:
+  /// Consecutive tasks that have left a queue but still lie in its blocks. It destroys those that are not taken.
+  class batch {
+   public:
+    batch(const block_queue& source, const block* holder, std::uint64_t first, std::uint64_t last) noexcept
+        : source_(source), holder_(holder), first_(first), last_(last) {}
+    batch(const batch&) = delete;
+    batch& operator=(const batch&) = delete;
+    ~batch() {
+      while (void* left = take()) source_.slots_.destroy(left);
+    }
+
+    /// The oldest, which the caller must destroy, or null.
+    void* take() noexcept { return is_empty() ? nullptr : take_adjacent(1).first; }
+
+    /// Likewise up to `most` of the oldest, which lie side by side. Gives the first and their number, which is not 0.
+    std::pair<void*, std::size_t> take_adjacent(std::uint64_t most) noexcept {
+      assert(most > 0 && !is_empty());
+      void* const oldest = source_.locate(holder_, first_);
+      const std::uint64_t count = std::min({most, last_ - first_, holder_->base + source_.block_length_ - first_});
+      first_ += count;
+      return {oldest, count};
+    }
+
+    bool is_empty() const noexcept { return first_ >= last_; }
+
+   private:
+    const block_queue& source_;
+    const block* holder_;
+    std::uint64_t first_, last_;
+  };
+
   /// Throws std::bad_alloc.
   block_queue(const slot_type& slots, std::size_t block_length, bool has_heavy_fence, unsigned workers)
       : slots_(slots), block_length_(block_length), oldest_(make_block(0, nullptr)) {
@@ -38,9 +78,9 @@ class block_queue : public queue_end {
   block_queue& operator=(const block_queue&) = delete;
 
   ~block_queue() {
-    const block* holder = head_block_.load();
-    for (std::uint64_t index = head_.load(), stop = index_of(own_tail()); index < stop; ++index) {
-      slots_.destroy(locate(holder, index));
+    close_front();
+    for (batch rest(*this, head_block_.load(), head_.load(), index_of(own_tail())); void* left = rest.take();) {
+      slots_.destroy(left);
     }
     while (oldest_ != nullptr) free_block(std::exchange(oldest_, oldest_->next.load()));
   }
@@ -76,6 +116,67 @@ class block_queue : public queue_end {
     return slot(*tail_block_, count - 1);
   }
 
+  /// After take_front has failed: closes the front. If a thief has closed it, and saw it while it was one slot further
+  /// on, then the task in that slot is the owner's after all, and is returned or else destroyed.
+  void* leave_front(bool wanted) noexcept {
+    const std::uintptr_t oldest = front.load();
+    if (oldest == 0) return nullptr;
+    {
+      const std::lock_guard guard(lock_);
+      close_front();
+      front.store(0, std::memory_order_relaxed);  // Needs no pair: others read it only under the lock.
+      if (closed_at_ == oldest) return nullptr;
+      assert(closed_at_ == oldest + slots_.size);
+    }
+    if (wanted) return reinterpret_cast<void*>(oldest);
+    slots_.destroy(reinterpret_cast<void*>(oldest));
+    return nullptr;
+  }
+
+  /// Takes the oldest task, public or private, or returns null. It opens the front if the next can be taken there.
+  void* take_oldest() noexcept {
+    assert(front.load() == 0);
+    if (void* found = claim_one()) return found;
+    const std::lock_guard guard(lock_);
+    if (void* found = claim_one()) return found;  // A thief may have published more before the lock was taken.
+    const std::uint64_t index = split_.load();
+    if (index == index_of(own_tail())) return nullptr;
+    assert(!newest_first);
+    skip_to(index + 1);
+    const block* holder = head_block_.load();
+    void* found = locate(holder, index);
+    if (!is_raised()) open_front(*holder, index + 1);
+    return found;
+  }
+
+  /// Claims the oldest public task, or returns null.
+  void* claim_one() noexcept { return claim(UINT32_MAX, 1).take(); }
+
+  /// With this queue empty, moves the tasks of `stolen` to it, and calls `moved(from, to, count)` for each stretch. The
+  /// oldest goes to the first free slot, where no thief can take it, and is returned. Null if there are none. If this
+  /// throws, each task has been queued or destroyed, or is still in `stolen`. A raised floor is left for the caller to
+  /// serve.
+  template <class Moved>
+  void* adopt(batch& stolen, Moved moved) {
+    const auto destroy = [this](void* task) { slots_.destroy(task); };
+    std::unique_ptr<void, decltype(destroy)> oldest(stolen.take(), destroy);
+    if (oldest == nullptr) return nullptr;
+    const auto move_in = [&](void* from, std::size_t count) {
+      auto* const to = reinterpret_cast<char*>(own_tail());
+      slots_.relocate(from, to, count);
+      moved(static_cast<char*>(from), to, count);
+      return to;
+    };
+    for (;;) {
+      if (own_tail() == end) extend();
+      if (stolen.is_empty()) return move_in(oldest.release(), 1);
+      const auto [from, count] = stolen.take_adjacent((end - own_tail()) / slots_.size);
+      move_in(from, count);
+      // A thief that seizes meanwhile may miss some of these, which is harmless since the tail only rises.
+      move_tail(own_tail() + count * slots_.size, own_tail());
+    }
+  }
+
   /// Lowers the floor, publishes half of the private tasks if a thief is asking, and returns the reasons.
   unsigned serve() noexcept {
     const std::lock_guard guard(lock_);
@@ -95,18 +196,13 @@ class block_queue : public queue_end {
   /// Makes a quarter of all the tasks public, if fewer are, and returns that number.
   std::uint64_t publish_quarter() noexcept {
     const std::lock_guard guard(lock_);
+    close_front();
     const std::uint64_t head = head_.load(), quarter = (index_of(own_tail()) - head + 3) / 4;
     if (head + quarter > split_.load()) {
       split_.store(head + quarter);
       limit.raise();
     }
     return quarter;
-  }
-
-  void publish_all() noexcept {
-    const std::lock_guard guard(lock_);
-    split_.store(index_of(own_tail()));
-    limit.raise();
   }
 
   /// Whether the head has left a block, so that reclaim() has something to do.
@@ -132,22 +228,29 @@ class block_queue : public queue_end {
 
   // Any participant's operations.
 
-  /// Claims the oldest public task, giving up after `attempts` lost races. A thief must be reading, in the sense of
-  /// reclaim(), until it has moved the task out.
-  void* claim(unsigned attempts) noexcept {
+  /// Claims up to `most` of the oldest public tasks, giving up after `attempts` lost races. A thief must be reading, in
+  /// the sense of reclaim(), until the batch has been destroyed.
+  batch claim(unsigned attempts, std::uint64_t most) noexcept {
     const block* holder = head_block_.load();
-    for (std::uint64_t index = head_.load(); attempts > 0 && index < split_.load(); --attempts) {
-      if (head_.compare_exchange_strong(index, index + 1)) {
+    for (std::uint64_t first = head_.load(); attempts > 0; --attempts) {
+      const std::uint64_t last = std::min(first + most, split_.load());
+      if (first >= last) break;
+      if (head_.compare_exchange_strong(first, last)) {
         sanitizer::acquire(&tail);
-        return locate(holder, index);
+        return {*this, holder, first, last};
       }
     }
-    return nullptr;
+    return {*this, holder, 0, 0};
   }
+
+  /// How many tasks a thief should claim. Depth first, the oldest task alone is likely to hold much of the work.
+  /// Breadth first it is not, so a thief takes all that were published, up to a number that it can move in some
+  /// microseconds.
+  std::uint64_t steal_size() const noexcept { return newest_first ? 1 : blocks_per_steal * block_length_; }
 
   std::uint64_t public_size() const noexcept {
     const std::uint64_t head = head_.load();
-    return split_.load() - head;
+    return std::max(split_.load(), head) - head;  // The head is ahead in the middle of skip_to.
   }
 
   bool has_private_tasks() noexcept {
@@ -169,6 +272,8 @@ class block_queue : public queue_end {
   alignas(64) attention limit{floor};
 
  private:
+  static constexpr std::uint64_t blocks_per_steal = 4;
+
   struct block {
     block(std::uint64_t first_index, block* before) noexcept : base(first_index), previous(before) {}
 
@@ -214,14 +319,47 @@ class block_queue : public queue_end {
     return tail_block_->base + block_length_ - (end - address) / slots_.size;
   }
 
+  // The rest need the lock.
+
   std::int64_t private_size(std::uintptr_t address) const noexcept {
-    return static_cast<std::int64_t>(index_of(address) - split_.load());
+    const std::uint64_t oldest = front_end.load() != 0 ? front_index(front.load()) : split_.load();
+    return static_cast<std::int64_t>(index_of(address) - oldest);
   }
 
   bool publish_half(std::uintptr_t address) noexcept {
+    close_front();
     const std::int64_t size = private_size(address);
-    if (size > 0) split_.fetch_add(static_cast<std::uint64_t>(size + 1) / 2);
-    return size > 0;
+    if (size <= 0) return false;
+    // An owner that works oldest first is slow while any task is public, so it offers no more than one thief will take.
+    const std::uint64_t half = static_cast<std::uint64_t>(size + 1) / 2;
+    split_.fetch_add(newest_first ? half : std::min(half, steal_size()));
+    return true;
+  }
+
+  /// Drops the private tasks below `index`, which the owner has taken. The head goes first, so that none seems public.
+  void skip_to(std::uint64_t index) noexcept {
+    assert(head_.load() == split_.load() && index >= split_.load());
+    head_.store(index);
+    split_.store(index);
+  }
+
+  std::uint64_t front_index(std::uintptr_t address) const noexcept {
+    return front_end_index_ - (front_end.load() - address) / slots_.size;
+  }
+
+  void open_front(const block& holder, std::uint64_t index) noexcept {
+    front_end_index_ = holder.base + block_length_;
+    // These need no pair: others read them only under the lock.
+    front.store(reinterpret_cast<std::uintptr_t>(slot(holder, index)), std::memory_order_relaxed);
+    front_end.store(reinterpret_cast<std::uintptr_t>(slot(holder, front_end_index_)), std::memory_order_relaxed);
+  }
+
+  /// By the owner, or by a thief that has frozen the queue.
+  void close_front() noexcept {
+    if (front_end.load() == 0) return;
+    closed_at_ = front.load();
+    skip_to(front_index(closed_at_));
+    front_end.store(0, std::memory_order_relaxed);  // Needs no pair: the owner's floor is raised until it has locked.
   }
 
   void enter_block(block* holder, std::uint64_t index) noexcept {
@@ -239,6 +377,8 @@ class block_queue : public queue_end {
   atomic<std::uint64_t> head_{0};
   atomic<std::uint64_t> split_{0};
   atomic<block*> head_block_{nullptr};
+  std::uint64_t front_end_index_ = 0;  // The index that front_end stands for.
+  std::uintptr_t closed_at_ = 0;       // The front, as it was seen by whoever last closed it.
 };
 
 }  // namespace detail

@@ -18,15 +18,20 @@ namespace detail {
 namespace {
 
 constexpr std::uint64_t not_reading = UINT64_MAX;
-constexpr std::size_t block_bytes = 4000;
+
+/// A depth-first queue stays within a block or two, and small blocks keep nested pools small. A breadth-first one
+/// streams through its blocks, and pays for a lock and for cache misses at each.
+std::size_t block_length_for(const pool_request& request) noexcept {
+  const std::size_t bytes = request.order == task_order::newest_first ? 4000 : 32'000;
+  return std::max<std::size_t>(bytes / request.slots.size, 8);
+}
 
 class pool;
 
 /// A place in a pool. One fiber holds it at a time, and it lasts as long as the pool.
 struct participant : block_queue {
   participant(pool& its_pool, const pool_request& request, bool has_heavy_fence, std::size_t capacity)
-      : block_queue(request.slots, std::max<std::size_t>(block_bytes / request.slots.size, 8), has_heavy_fence,
-                    static_cast<unsigned>(capacity)),
+      : block_queue(request.slots, block_length_for(request), has_heavy_fence, static_cast<unsigned>(capacity)),
         home(its_pool) {
     newest_first = request.order == task_order::newest_first;
   }
@@ -102,7 +107,7 @@ class pool {
   void give_oldest(participant& self, function_ref<bool(void*)> take) {
     for (std::uint64_t left = self.publish_quarter(); left > 0; --left) {
       reclaim_blocks(self);
-      void* slot = self.claim(UINT32_MAX);
+      void* slot = self.claim_one();
       if (slot == nullptr) return;
       const scope_guard cleanup([&] { request_.slots.destroy(slot); });
       if (points_) points_->take(slot);
@@ -120,9 +125,12 @@ class pool {
  private:
   void* find_task(participant& self) {
     const bool failed = scope_.errors.happened();
-    void* found = self.newest_first ? self.pop_private(!failed) : nullptr;
+    void* found = self.newest_first ? self.pop_private(!failed) : self.leave_front(!failed);
     if (failed) return nullptr;
-    if (found == nullptr) found = take_own_oldest(self);
+    if (found == nullptr) {
+      reclaim_blocks(self);
+      found = self.take_oldest();
+    }
     if (self.is_raised()) serve(self);
     return found != nullptr ? found : steal(self);
   }
@@ -237,15 +245,6 @@ class pool {
     }
   }
 
-  void* take_own_oldest(participant& self) noexcept {
-    reclaim_blocks(self);
-    for (;;) {
-      if (void* found = self.claim(UINT32_MAX)) return found;
-      if (!self.has_private_tasks()) return self.claim(UINT32_MAX);
-      self.publish_all();
-    }
-  }
-
   /// Blaze's rule: try harder on a near or a long queue, and pass over one that is much shorter than most.
   unsigned attempts_on(const participant& victim, participant& self) const noexcept {
     const std::uint64_t size = victim.public_size();
@@ -257,22 +256,21 @@ class pool {
     return near == topology::proximity::same_core ? 6 : near == topology::proximity::same_package ? 4 : 2;
   }
 
-  /// Moves a public task of `victim` into the first free slot of `self`.
+  /// Moves public tasks of `victim` to `self`, and returns the oldest, which is not queued.
   void* steal_from(participant& victim, participant& self) {
     const unsigned attempts = attempts_on(victim, self);
     if (attempts == 0) return nullptr;
-    if (self.own_tail() == self.end) self.extend();
     self.reading_since = epoch_.load();
     const scope_guard done([&] {
       sanitizer::release(&self.reading_since);
       self.reading_since = not_reading;
     });
-    void* claimed = victim.claim(attempts);
-    if (claimed == nullptr) return nullptr;
-    void* own = reinterpret_cast<void*>(self.own_tail());  // NOLINT(*-no-int-to-ptr)
-    request_.slots.relocate(claimed, own);
-    if (points_) points_->put(own, points_->take(claimed));
-    count_steal(victim.track);
+    block_queue::batch stolen = victim.claim(attempts, victim.steal_size());
+    void* own = self.adopt(stolen, [this](const char* from, const char* to, std::size_t count) {
+      const std::size_t size = request_.slots.size;
+      for (std::size_t i = 0; points_ && i < count; ++i) points_->put(to + i * size, points_->take(from + i * size));
+    });
+    if (own != nullptr) count_steal(victim.track);
     return own;
   }
 
@@ -289,6 +287,7 @@ class pool {
       if (void* stolen = steal_from(*victim, self)) {
         if (is_searching) --searching_;
         invite(self);  // A successor, for the tasks of owners that were counting on this thief.
+        if (!self.newest_first && self.is_raised()) serve(self);
         return stolen;
       }
       if (is_raised()) attend_after_push();

@@ -59,7 +59,7 @@ SPDAG_TEST(execute_tasks, runs_each_task_of_a_wide_or_a_long_search_once) {
 }
 
 SPDAG_TEST(execute_tasks, one_participant_follows_the_order_asked_for) {
-  constexpr int count = 5000;
+  constexpr int count = 20'000;  // Several blocks of either order's queue.
   const auto order_of_runs = [](auto... order) {
     std::vector<int> runs;
     const auto visit = [&](task_pool<int>& pool, int task) {

@@ -84,8 +84,8 @@ inline void queue(int count, const indexed_task& visit) {
 
 /// More tasks than a block of a queue holds.
 inline void wide_pool(int count, const indexed_task& visit) {
-  through::execute_tasks<spdag::task_order::oldest_first>(count * 200, [&](int i) {
-    if (i % 200 == 0) visit(i / 200);
+  through::execute_tasks<spdag::task_order::oldest_first>(count * 400, [&](int i) {
+    if (i % 400 == 0) visit(i / 400);
   });
 }
 

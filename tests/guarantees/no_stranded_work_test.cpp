@@ -143,6 +143,17 @@ SPDAG_TEST(no_stranded_work_behind, a_pool_task_that_has_enqueued) {
   }
 }
 
+SPDAG_TEST(no_stranded_work_behind, a_pool_task_in_the_middle_of_a_breadth_first_queue) {
+  constexpr int count = 20'000, blocker = 100;
+  expect_taken_from_a_blocked_owner(count - 1, [](auto& task, auto& block) {
+    const auto visit = [&](spdag::task_pool<int>& pool, int own) {
+      if (own != 0) return own == blocker ? block() : task();
+      for (int i = 1; i <= count; ++i) pool.enq(i);
+    };
+    spdag::execute_tasks(visit, 0, spdag::task_order::oldest_first);
+  });
+}
+
 SPDAG_TEST(no_stranded_work_behind, a_pool_task_that_enqueues_again_after_the_others_have_left) {
   const auto visit = [](spdag::task_pool<rendezvous*>& pool, rendezvous* own) {
     if (own != nullptr) return own->arrive();

@@ -1,6 +1,7 @@
 // The owner of a task pool's queue adds and takes tasks while two thieves ask, seize and claim, each calling the queue
-// as task_pool and pool.cpp do. Blocks hold two tasks, so they are made, left and freed all the time. Each task must
-// run once, and no block may be freed under a reader.
+// as task_pool and pool.cpp do. Blocks hold two or three tasks, so they are made, left and freed all the time. Each
+// task must run once, and no block may be freed under a reader. In the last scenario a thief moves what it has claimed
+// to a queue of its own, from which another steals meanwhile.
 #include <algorithm>
 #include <array>
 
@@ -12,78 +13,118 @@ namespace {
 
 using spdag::detail::block_queue;
 
-template <bool HasHeavyFence, bool NewestFirst>
-class pool_scenario : public scenario {
- public:
-  void run_thread(unsigned index) override {
-    if (index == 0) return own();
-    if (index > readers_.size()) return;
-    for (int turn = 0; turn < 2; ++turn) steal(readers_[index - 1].since);
-  }
+struct pool_task {
+  explicit pool_task(unsigned its_number) : number(its_number) {}
 
+  plain<unsigned> number;
+};
+
+/// The steps of a participant. Thread 0 makes all the tasks.
+template <bool HasHeavyFence, bool NewestFirst>
+class pool_steps : public scenario {
+ public:
   void verify() override {
     for (const unsigned count : runs_) require(count == 1, "each task runs");
     require(!queue_.has_tasks(), "the queue ends empty");
   }
 
- private:
-  struct task {
-    explicit task(unsigned its_number) : number(its_number) {}
-
-    plain<unsigned> number;
-  };
-
+ protected:
   static constexpr std::uint64_t not_reading = UINT64_MAX;
   static constexpr unsigned tasks = 6;
 
-  struct reader {
-    spdag::detail::atomic<std::uint64_t> since{not_reading};
+  struct queue : block_queue {
+    queue() : block_queue(type, NewestFirst ? 2 : 2 + choose(2), HasHeavyFence, 2 + choose(2)) {
+      newest_first = NewestFirst;
+    }
   };
 
   void own() {
     for (unsigned number = 0; number < tasks; ++number) {
       enqueue(number);
       if (choose(4) == 0) pause();
-      while (choose(3) == 0 && run_next()) {
+      while (choose(3) == 0 && run_next(queue_)) {
       }
     }
-    while (run_next()) {
+    drain(queue_);
+  }
+
+  void drain(queue& own) {
+    while (run_next(own)) {
+      if (!NewestFirst && choose(4) == 0) pause();
     }
   }
+
+  /// Passes a batch of the victim's tasks, which may be empty, to `use`.
+  template <class Use>
+  void steal(queue& victim, unsigned thief, Use use) {
+    pause();
+    if (victim.request()) reach("seized");
+    spdag::detail::atomic<std::uint64_t>& reading_since = readers_[thief - 1].since;
+    reading_since.store(epoch_.load());
+    {
+      block_queue::batch stolen = victim.claim(2, victim.steal_size());
+      if (!stolen.is_empty()) {
+        reach("stolen");
+        pause();
+      }
+      use(stolen);
+    }
+    reading_since.store(not_reading);
+  }
+
+  void run_all(block_queue::batch& stolen) {
+    if (!run(stolen.take())) return;
+    while (run(stolen.take())) reach("stole several");
+  }
+
+  bool run(void* slot) {
+    if (slot == nullptr) return false;
+    const unsigned number = static_cast<pool_task*>(slot)->number;
+    require(++runs_[number] == 1, "no task runs twice");
+    return true;
+  }
+
+  queue queue_;
+
+ private:
+  struct reader {
+    spdag::detail::atomic<std::uint64_t> since{not_reading};
+  };
 
   void enqueue(unsigned number) {
     if (queue_.own_tail() == queue_.end) queue_.extend();
     const std::uintptr_t slot = queue_.own_tail();
     // A slot's new task has a new race detector, so the last one's must see the slot being overwritten.
-    if (std::find(slots_.begin(), slots_.end(), slot) != slots_.end()) reinterpret_cast<task*>(slot)->number = number;
+    if (std::find(slots_.begin(), slots_.end(), slot) != slots_.end()) at(slot)->number = number;
     slots_[number] = slot;
-    ::new (reinterpret_cast<void*>(slot)) task(number);
-    if (!queue_.move_tail(slot + sizeof(task), slot)) queue_.serve();
+    ::new (at(slot)) pool_task(number);
+    if (!queue_.move_tail(slot + sizeof(pool_task), slot)) queue_.serve();
   }
 
-  bool run_next() {
+  bool run_next(queue& own) {
     void* found = nullptr;
     if (NewestFirst) {
-      const std::uintptr_t slot = queue_.own_tail() - sizeof(task);
-      if (queue_.move_tail(slot, slot)) {
+      const std::uintptr_t slot = own.own_tail() - sizeof(pool_task);
+      if (own.move_tail(slot, slot)) {
         reach("popped");
-        return run(reinterpret_cast<void*>(slot));
+        return run(at(slot));
       }
-      found = queue_.pop_private(true);
-      if (found != nullptr && queue_.own_tail() != slot) reach("popped across blocks");
+      found = own.pop_private(true);
+      if (found != nullptr && own.own_tail() != slot) reach("popped across blocks");
+    } else {
+      if (std::uintptr_t slot = 0; own.take_front(slot, sizeof(pool_task), own.own_tail())) {
+        reach("took the front");
+        return run(at(slot));
+      }
+      found = own.leave_front(true);
+      if (found != nullptr) reach("seized in the middle of a take");
     }
-    if (found == nullptr) found = take_own_oldest();
-    if (queue_.is_raised()) queue_.serve();
+    if (found == nullptr) {
+      if (own.has_spent_block()) own.reclaim(epoch_, [this] { return oldest_reader(); });
+      found = own.take_oldest();
+    }
+    if (own.is_raised()) own.serve();
     return run(found);
-  }
-
-  void* take_own_oldest() {
-    if (queue_.has_spent_block()) queue_.reclaim(epoch_, [this] { return oldest_reader(); });
-    for (;;) {
-      if (void* found = queue_.claim(UINT32_MAX)) return found;
-      if (!queue_.has_private_tasks()) return queue_.claim(UINT32_MAX);
-      queue_.publish_all();
-    }
   }
 
   std::uint64_t oldest_reader() const {
@@ -93,33 +134,59 @@ class pool_scenario : public scenario {
     return oldest;
   }
 
-  void steal(spdag::detail::atomic<std::uint64_t>& reading_since) {
-    pause();
-    if (queue_.request()) reach("seized");
-    reading_since.store(epoch_.load());
-    if (void* claimed = queue_.claim(2)) {
-      reach("stolen");
-      pause();
-      run(claimed);
-    }
-    reading_since.store(not_reading);
-  }
+  static pool_task* at(std::uintptr_t slot) { return reinterpret_cast<pool_task*>(slot); }
 
-  bool run(void* slot) {
-    if (slot == nullptr) return false;
-    const unsigned number = static_cast<task*>(slot)->number;
-    require(++runs_[number] == 1, "no task runs twice");
-    return true;
+  static void relocate(void* from, void* to, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i)
+      ::new (static_cast<pool_task*>(to) + i) pool_task(static_cast<pool_task*>(from)[i].number);
   }
 
   static void destroy(void* /*slot*/) noexcept { require(false, "no task is left in the queue"); }
 
-  const spdag::detail::slot_type type_{sizeof(task), alignof(task), nullptr, destroy};
-  block_queue queue_{type_, 2, HasHeavyFence, 2 + choose(2)};
+  static constexpr spdag::detail::slot_type type{sizeof(pool_task), alignof(pool_task), relocate, destroy};
+
   spdag::detail::atomic<std::uint64_t> epoch_{0};
   std::array<reader, 2> readers_;
   std::array<std::uintptr_t, tasks> slots_{};
   std::array<unsigned, tasks> runs_{};
+};
+
+template <bool HasHeavyFence, bool NewestFirst>
+class pool_scenario : public pool_steps<HasHeavyFence, NewestFirst> {
+ public:
+  void run_thread(unsigned index) override {
+    if (index == 0) return this->own();
+    for (int turn = 0; index <= 2 && turn < 2; ++turn)
+      this->steal(this->queue_, index, [this](block_queue::batch& stolen) { this->run_all(stolen); });
+  }
+};
+
+class adoption_scenario : public pool_steps<true, false> {
+ public:
+  void run_thread(unsigned index) override {
+    if (index == 0) own();
+    if (index == 1) adopt_and_drain();
+    for (int turn = 0; index == 2 && turn < 4; ++turn) {
+      steal(second_, index, [this](block_queue::batch& stolen) {
+        if (!stolen.is_empty()) reach("stolen again");
+        run_all(stolen);
+      });
+    }
+  }
+
+ private:
+  void adopt_and_drain() {
+    void* oldest = nullptr;
+    for (int turn = 0; turn < 3 && oldest == nullptr; ++turn) {
+      steal(queue_, 1, [&](block_queue::batch& stolen) { oldest = second_.adopt(stolen, [](auto...) {}); });
+    }
+    if (second_.is_raised()) second_.serve();
+    run(oldest);
+    pause();
+    drain(second_);
+  }
+
+  queue second_;
 };
 
 TEST(PoolQueue, EachTaskRunsOnceNewestFirst) {
@@ -128,13 +195,20 @@ TEST(PoolQueue, EachTaskRunsOnceNewestFirst) {
 }
 
 TEST(PoolQueue, EachTaskRunsOnceOldestFirst) {
-  EXPECT_TRUE(
-      (holds<pool_scenario<true, false>>(8'000, {"seized", "stolen", "reclaimed", "reclaimed under a reader"})));
+  EXPECT_TRUE((holds<pool_scenario<true, false>>(15'000, {"took the front", "seized in the middle of a take",
+                                                          "stole several", "reclaimed", "reclaimed under a reader"})));
 }
+
+TEST(PoolQueue, AdoptedTasksRunOnce) { EXPECT_TRUE(holds<adoption_scenario>(8'000, {"stolen again"})); }
 
 TEST(PoolQueue, EachTaskRunsOnceWithoutTheHeavyFence) {
   EXPECT_TRUE((holds<pool_scenario<false, true>>(
       8'000, {"popped across blocks", "seized", "stolen", "reclaimed", "reclaimed under a reader"})));
+  EXPECT_TRUE((holds<pool_scenario<false, false>>(5'000, {"seized", "stole several", "reclaimed under a reader"})));
+}
+
+TEST(PoolQueueMutant, SeizingWithNoFenceHandsOutATakenFront) {
+  EXPECT_TRUE((fails_with<pool_scenario<true, false>>(verdict::broken_claim, {"freeze", operation::fence})));
 }
 
 TEST(PoolQueueMutant, SeizingWithNoFenceHandsOutAPoppedSlot) {
