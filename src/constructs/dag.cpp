@@ -114,7 +114,7 @@ void run_dag(body_ptr root, dag::incounter_policy policy) {
 
 future<void> submit_dag(body_ptr root, dag::incounter_policy policy) {
   future<void> result = future_access::make<void>(new submitted_dag(std::move(root), policy));
-  future_access::state(result).submit_to(nullptr);
+  future_access::state(result).submit_as_finish();
   return result;
 }
 

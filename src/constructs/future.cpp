@@ -150,19 +150,32 @@ future_core::ptr future_core::note_input_ready(ptr state, std::exception_ptr& er
   return state;
 }
 
+void future_core::run_body_as_task() {
+  const auto body = [this] { run_body(); };
+  observed_ ? observed_->run_task({}, body) : body();
+}
+
 void future_core::end_job(ptr state, std::exception_ptr error) noexcept {
   state->drop_body();
-  if (!error && state->input(0)) return await_inputs(std::move(state));
-  state->take_inputs();
+  // Only the job changes the inputs by now, so it can read them without the lock.
+  if (!state->inputs_.empty()) {
+    if (!error) return await_inputs(std::move(state));
+    state->take_inputs();
+  }
   publish(std::move(state), std::move(error));
 }
 
 void future_core::submit_to(const scheduler* target) {
   ptr self(this);
-  submitted_job::start(std::make_unique<submitted_job>(target, false), self);
+  submitted_job::start(submitted_job::make(target, false), self);
 }
 
-void future_core::prepare_job() { prepared_job_ = std::make_unique<submitted_job>(nullptr, true); }
+void future_core::submit_as_finish() {
+  ptr self(this);
+  submitted_finish::start(std::make_unique<submitted_finish>(nullptr), self);
+}
+
+void future_core::prepare_job() { prepared_job_ = submitted_job::make(nullptr, true); }
 
 }  // namespace detail
 }  // namespace v1

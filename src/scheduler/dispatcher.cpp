@@ -145,6 +145,7 @@ execution_context& dispatcher::help(stack& own, choice next) noexcept {
 }
 
 void dispatcher::run(const taken_task& taken) noexcept {
+  if (taken.entry->type->kind == task_kind::job) return taken.entry->type->run(*taken.entry, true);
   const bool is_bundle = taken.entry->type->kind == task_kind::loose;
   const job& its_job = is_bundle ? taken.finish->shared.get().own.its_job() : *taken.context.its_job;
   assert(its_job.is_within(confinement_->turns.bound) && &its_job.runs_on == self_.scheduler);

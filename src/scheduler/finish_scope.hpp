@@ -5,16 +5,11 @@
 
 #include "observer/observer.hpp"
 #include "platform/sanitizer.hpp"
-#include "scheduler/job.hpp"
+#include "scheduler/submission.hpp"
 
 namespace spdag {
 inline namespace v1 {
-
-class scheduler;
-
 namespace detail {
-
-struct scheduler_anchor;
 
 /// Ends a vertex. True if its finish vertex is now ready.
 inline bool signal_place(const place& vertex) noexcept {
@@ -59,15 +54,14 @@ struct shared_finish {
 /// The finish of a submitted job. It has no frame, so it holds no stack while it waits.
 class submitted_scope : public finish_scope {
  public:
-  /// Notes the scheduler, which is the current one if `target` is null, and the caller's floating-point mode. A job
-  /// that `is_for_later` goes to the default scheduler if its own has been destroyed by then.
-  submitted_scope(const scheduler* target, bool is_for_later);
+  /// A null `target` means the current scheduler.
+  explicit submitted_scope(const scheduler* target)
+      : finish_scope(async_rule::is_refused, ends::when_released), submission_(target, false) {}
   submitted_scope(const submitted_scope&) = delete;
   submitted_scope& operator=(const submitted_scope&) = delete;
-  virtual ~submitted_scope();
+  virtual ~submitted_scope() = default;
 
-  /// Makes sure that a thread will run the job, or throws.
-  void admit();
+  void admit() { submission_.admit(); }
 
   /// Queues an admitted job, which then owns itself. `flag` cancels it.
   void launch(loose_task& first, const cancel_flag& flag) noexcept;
@@ -78,11 +72,7 @@ class submitted_scope : public finish_scope {
  private:
   virtual void on_end() noexcept = 0;
 
-  scheduler_state* target_;
-  const std::size_t slot_;                    // See thread_pool::add_job.
-  std::shared_ptr<scheduler_anchor> anchor_;  // Only for a job that is for later.
-  const float_mode mode_ = float_mode::current();
-  std::optional<job> job_;  // Exists once it has been admitted.
+  submission submission_;
   std::optional<cancel_scope> cancel_scope_;
   task_scope outer_;
 };

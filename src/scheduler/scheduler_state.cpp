@@ -59,6 +59,7 @@ scheduler_state::~scheduler_state() {
     if (threads.surely_has_no_jobs()) anchor->scheduler = nullptr;  // Otherwise a continuation has come meanwhile.
   }
   threads.stop();
+  job_memory::trim();
   assert(inbox.is_empty() && !idle.has_idle_worker());
 }
 

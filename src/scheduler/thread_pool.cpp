@@ -106,7 +106,20 @@ void thread_pool::dismiss_stand_in(const job& lender) noexcept {
 
 bool thread_pool::has_spare() const noexcept { return engaged_.sum() < std::min<std::size_t>(on_duty(), started_); }
 
+// A stream of short jobs leaves the scheduler with none between one and the next, and each would cost its submitter a
+// system call if the last thread rested at once. The thread yields meanwhile, since a caller may want its processor.
+bool thread_pool::lingers_until_needed(worker& self) const noexcept {
+  constexpr std::chrono::microseconds longest{50};
+  const time_point deadline = time_point::clock::now() + std::min(longest, scheduler_.settings.spin);
+  while (!is_on_duty(self) && !self.fibers.confined().turns.ready.has_woken() && self.mailbox.is_empty()) {
+    if (time_point::clock::now() >= deadline) return false;
+    yield_processor();
+  }
+  return true;
+}
+
 void thread_pool::rest(worker& self, bool may_hide) noexcept {
+  if (lingers_until_needed(self)) return;
   if (const std::lock_guard guard(lock_); self.thread_index < awake_) awake_ = self.thread_index;
   if (is_on_duty(self)) return;
   if (may_hide) worker_table::set_hidden(self, true);

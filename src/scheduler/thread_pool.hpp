@@ -41,7 +41,7 @@ class thread_pool {
   bool is_on_duty(const worker& own) const noexcept {
     return own.thread_index + 1 < workers_ || own.thread_index < on_duty();
   }
-  /// Blocks a thread that is off duty, until that may have changed or it is unparked.
+  /// Holds a thread that is off duty, until that may have changed or it is unparked. It blocks after a short spin.
   void rest(worker& self, bool may_hide) noexcept;
 
   /// A thread is *spare* if it is on duty, and has neither a task nor a fiber to come back to. Any other is engaged.
@@ -61,6 +61,7 @@ class thread_pool {
   };
 
   std::size_t on_duty() const noexcept { return has_jobs() ? workers_ + stand_ins_ : workers_ - 1; }
+  bool lingers_until_needed(worker& self) const noexcept;
   void start_thread();
   void run_thread(own_thread& own) noexcept;
 

@@ -57,6 +57,22 @@ SPDAG_TEST(submit, uses_the_current_scheduler_unless_given_one) {
   }).join();
 }
 
+TEST(submit_from_outside, jobs_that_wait_outlive_their_neighbours_and_those_neighbours_scheduler) {
+  spdag::scheduler lasting(2);
+  spdag::event gate;
+  std::vector<spdag::future<int>> waiting, brief;
+  {
+    spdag::scheduler passing(1);
+    for (int i = 0; i < 2000; ++i) {
+      brief.push_back(passing.submit([i] { return i; }));
+      if (i % 100 == 0) waiting.push_back(lasting.submit([i, &gate] { return gate.wait(), i; }));
+    }
+  }
+  gate.set();
+  for (std::size_t i = 0; i < brief.size(); ++i) EXPECT_EQ(brief[i].get(), static_cast<int>(i));
+  for (std::size_t i = 0; i < waiting.size(); ++i) EXPECT_EQ(waiting[i].get(), static_cast<int>(100 * i));
+}
+
 SPDAG_TEST(submit, is_outside_the_enclosing_finish) {
   spdag::event finished;
   spdag::future<void> job;

@@ -23,6 +23,7 @@ class scheduler;
 namespace detail {
 
 class dag_point;
+class submitted_finish;
 class submitted_job;
 
 /// A counted reference to a future_core.
@@ -80,6 +81,8 @@ class SPDAG_API future_core {
   /// A null `target` means the current scheduler.
   void submit_to(const scheduler* target);
   void prepare_job();
+  /// Like submit_to, on the current scheduler, for a body that adds tasks to current_finish() or holds it open.
+  void submit_as_finish();
 
   /// Makes room for inputs, so that the two calls below cannot fail.
   void reserve_inputs(std::size_t count);
@@ -103,10 +106,12 @@ class SPDAG_API future_core {
   std::vector<ptr> take_inputs() noexcept;
 
  private:
+  friend class submitted_finish;
   friend class submitted_job;
 
   static ptr note_input_ready(ptr state, std::exception_ptr& error) noexcept;
   static void end_job(ptr state, std::exception_ptr error) noexcept;
+  void run_body_as_task();
   bool begin_cancel() noexcept;
   bool drop_reference() noexcept;
   ptr input(std::size_t index) noexcept;

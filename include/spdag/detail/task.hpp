@@ -16,6 +16,7 @@ enum class task_kind : unsigned char {
   branch,  ///< Lives in the frame that will join it.
   loose,   ///< Belongs to the finish whose marker is next below it, and frees itself.
   marker,  ///< No work: the start of a finish.
+  job,     ///< A whole submitted job, which enters its own context and frees itself. It is never on a private deque.
 };
 
 struct task_type {
