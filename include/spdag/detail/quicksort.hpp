@@ -1,77 +1,19 @@
-// Quicksort with a parallel partition, down to pieces for Boost's pdqsort. Every choice depends on the input alone.
+// Quicksort with a parallel partition, down to pieces for a serial sort. Every choice depends on the input alone.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cstring>
+#include <spdag/detail/partition.hpp>
+#include <spdag/detail/presorted.hpp>
+#include <spdag/detail/sampler.hpp>
+#include <spdag/detail/string_sort.hpp>
 #include <spdag/fork_join.hpp>
-#include <spdag/parallel_for.hpp>
-#include <spdag/parallel_reduce.hpp>
-#include <vector>
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
-
-/// Whether moving a T whatever a comparison says costs less than mispredicting it.
-template <class T>
-inline constexpr bool is_cheap_v = std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T> &&
-                                   std::is_copy_assignable_v<T> && sizeof(T) <= 32;
-
-template <class Iterator, class Predicate>
-Iterator partition_serially(Iterator first, Iterator last, Predicate goes_left) {
-  using value = typename std::iterator_traits<Iterator>::value_type;
-  if constexpr (is_cheap_v<value>) {
-    // Lomuto's scheme, with no branch on the data.
-    for (Iterator next = first; next != last; ++next) {
-      value held = *next;
-      const bool is_left = goes_left(held);
-      *next = *first;
-      *first = held;
-      first += is_left ? 1 : 0;
-    }
-    return first;
-  } else {
-    return std::partition(first, last, goes_left);
-  }
-}
-
-/// Partitions blocks of the range, and then swaps the runs that lie on the wrong side of the boundary.
-template <class Iterator, class Predicate>
-Iterator partition(Iterator first, Iterator last, Predicate goes_left) {
-  using offset = typename std::iterator_traits<Iterator>::difference_type;
-  const auto blocks = static_cast<std::size_t>(std::min<offset>((last - first) / 16'384, 1024));
-  if (blocks < 8) return partition_serially(first, last, goes_left);
-  const auto start_of = [&](std::size_t block) {
-    return block == blocks ? last : first + (last - first) / static_cast<offset>(blocks) * static_cast<offset>(block);
-  };
-  std::vector<Iterator> splits(blocks, first);
-  parallel_for(0, blocks,
-               [&](std::size_t b) { splits[b] = partition_serially(start_of(b), start_of(b + 1), goes_left); });
-  Iterator boundary = first;
-  for (std::size_t b = 0; b < blocks; ++b) boundary += splits[b] - start_of(b);
-
-  struct trade {
-    Iterator too_low, too_high;
-    offset size;
-  };
-  std::vector<trade> trades;
-  std::size_t high = blocks - 1;
-  Iterator high_end = splits[high];
-  for (std::size_t low = 0; low < blocks; ++low) {
-    for (Iterator from = splits[low], end = std::min(start_of(low + 1), boundary); from < end;) {
-      while (high_end == start_of(high)) high_end = splits[--high];
-      const offset size = std::min(end - from, high_end - start_of(high));
-      trades.push_back({from, high_end -= size, size});
-      from += size;
-    }
-  }
-  parallel_for(0, trades.size(), [&](std::size_t t) {
-    std::swap_ranges(trades[t].too_low, trades[t].too_low + trades[t].size, trades[t].too_high);
-  });
-  return boundary;
-}
 
 template <class Iterator, class Less>
 class quicksort {
@@ -80,30 +22,30 @@ class quicksort {
     const quicksort self(first, last, less);
     int levels = 0;
     for (offset size = last - first; size > 1; size /= 2) levels += 2;
-    if (last - first <= self.grain_) return self.sort(first, last, levels);
-    start_construct([&] {
-      if (!self.is_sorted(first, last)) self.sort(first, last, levels);
-    });
+    const auto sort_part = [&](Iterator from, Iterator to) { quicksort(from, to, less).sort(from, to, levels); };
+    const auto sort_all = [&] {
+      if (!detail::sort_if_presorted(first, last, self.by_reference(), sort_part)) sort_part(first, last);
+    };
+    last - first <= self.grain_ ? sort_all() : start_construct(sort_all);
   }
 
  private:
   using value = typename std::iterator_traits<Iterator>::value_type;
   using offset = typename std::iterator_traits<Iterator>::difference_type;
 
+  static constexpr bool has_string_leaves = is_string_v<value> && is_ascending_v<Less, value>;
+
   quicksort(Iterator first, Iterator last, const Less& less)
-      : first_(first), less_(less), grain_(std::clamp<offset>((last - first) / 64, 64, 4096)) {}
+      : first_(first), less_(less), grain_(grain_for(last - first)) {}
+
+  /// The length of the longest leaf. A string costs less in a leaf than in a partition, so those leaves are long.
+  static offset grain_for(offset size) noexcept {
+    if constexpr (has_string_leaves) return std::clamp<offset>(size / 16, 1024, string_sort<Iterator>::longest);
+    return std::clamp<offset>(size / 64, 64, 4096);
+  }
 
   auto by_reference() const noexcept {
     return [&less = less_](auto&& a, auto&& b) -> bool { return static_cast<bool>(less(a, b)); };
-  }
-
-  bool is_sorted(Iterator first, Iterator last) const {
-    if (!std::is_sorted(first, first + 32, by_reference())) return false;
-    const auto piece_is_sorted = [&](offset piece) {
-      const Iterator from = first + piece * grain_;
-      return std::is_sorted(from, from + std::min(grain_ + 1, last - from), by_reference());
-    };
-    return parallel_reduce(0, (last - first - 1) / grain_ + 1, true, piece_is_sorted, std::logical_and<>());
   }
 
   void sort_serially(Iterator first, Iterator last) const {
@@ -118,11 +60,7 @@ class quicksort {
   void choose_pivot(Iterator first, offset size) const {
     std::array<offset, 63> sample;
     const std::size_t count = size < 1024 ? 5 : size < 65'536 ? 15 : sample.size();
-    auto seed = static_cast<std::uint64_t>(size);
-    for (std::size_t i = 0; i < count; ++i) {
-      seed = seed * 6364136223846793005U + 1442695040888963407U;  // Knuth's MMIX generator.
-      sample[i] = static_cast<offset>((seed >> 16) % static_cast<std::uint64_t>(size));
-    }
+    std::generate_n(sample.data(), count, sampler(size));
     std::nth_element(sample.data(), sample.data() + count / 2, sample.data() + count,
                      [&](offset a, offset b) { return by_reference()(first[a], first[b]); });
     if (sample[count / 2] != 0) std::iter_swap(first, first + sample[count / 2]);
@@ -183,6 +121,8 @@ class quicksort {
   void sort(Iterator first, Iterator last, int levels) const {
     if constexpr (is_cheap_v<value> && std::is_trivially_copyable_v<value> && sizeof(value) <= sizeof(std::uint64_t)) {
       if (last - first <= grain_) return sort_words(first, last, levels);
+    } else if constexpr (has_string_leaves) {
+      if (last - first > 16 && last - first <= grain_) return string_sort<Iterator>::run(first, last);
     }
     if (last - first <= grain_ || levels == 0) return sort_serially(first, last);
     choose_pivot(first, last - first);
