@@ -149,7 +149,7 @@ SPDAG_TEST(sorts, give_each_zero_and_each_nan_its_place) {
   // These sizes and numbers of values reach the radix sort, the counting sort and the distribution.
   for (const auto& [size, ordinary] : {std::pair(700, 1), {many_numbers, 1}, {many_numbers, many_numbers / 2}}) {
     std::vector<double> expected;
-    const auto copies = static_cast<std::size_t>((size - ordinary) / 6 + 1);
+    const auto copies = static_cast<std::size_t>(size - ordinary) / 6 + 1;
     for (const double each : {-nan, -infinity, -0.0, 0.0}) expected.insert(expected.end(), copies, each);
     for (int i = 1; i <= ordinary; ++i) expected.push_back(i);
     for (const double each : {infinity, nan}) expected.insert(expected.end(), copies, each);

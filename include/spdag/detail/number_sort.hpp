@@ -21,11 +21,10 @@ class number_sort {
   /// takes over, which keeps the whole within n log n.
   static void run(Iterator first, Iterator last, int levels = 6) {
     const offset size = last - first;
-    if (size <= longest_leaf) return number_sort(size).sort(first, last, levels);
+    if (size <= shortest_share) return number_sort(size, 1).sort(first, last, levels);
     start_construct([&] {
       // Spare shares cover for a worker that comes late, and let a profile made on few workers show the parallelism.
-      const auto shares = static_cast<offset>(std::max(worker_count(), 8U));
-      number_sort((size - 1) / shares + 1).sort(first, last, levels);
+      number_sort(size, static_cast<offset>(std::max(worker_count(), 8U))).sort(first, last, levels);
     });
   }
 
@@ -38,9 +37,11 @@ class number_sort {
 
   /// A leaf and its buffer should fit in a core's own cache.
   static constexpr offset longest_leaf = 65'536, usual_leaf = 8192;
-  static constexpr offset shortest_share = 32'768;
+  static constexpr offset shortest_share = 16'384;
 
-  explicit number_sort(offset share) : share_(std::max(share, shortest_share)) {}
+  number_sort(offset size, offset shares)
+      : share_(std::max((size - 1) / shares + 1, shortest_share)),
+        leaf_(std::clamp(size / 2, shortest_share, longest_leaf)) {}
 
   static std::vector<value> sorted_sample(Iterator first, offset size) {
     const std::size_t wanted = std::size_t{1} << width_of(static_cast<std::uint64_t>(size / usual_leaf));
@@ -59,7 +60,7 @@ class number_sort {
   void sort(Iterator first, Iterator last, int levels) const {
     const offset size = last - first, tasks = (size - 1) / share_ + 1;
     if (detail::sort_if_presorted(first, last, leaf_sort::by_key(), leaf_sort::template run<Iterator>)) return;
-    if (size <= longest_leaf) return leaf_sort::run(first, last);
+    if (size <= leaf_) return leaf_sort::run(first, last);
     if (counting_sort<Iterator, key_of>::try_run(first, size, tasks)) return;
     if (levels == 0 || size > distribution<Iterator, map>::longest) return std::sort(first, last, leaf_sort::by_key());
     const std::vector<offset> starts = distribute(first, size, tasks);
@@ -70,6 +71,7 @@ class number_sort {
   /// A distribution has a task, with its buffers, for each share of the whole range that it covers. So those in
   /// progress at once have buffers in proportion to the workers, however long the range is.
   offset share_;
+  offset leaf_;  // The longest bucket that goes to radix_sort.
 };
 
 }  // namespace detail
