@@ -3,6 +3,9 @@
 // A workload is a class with a static `info`, a constructor that makes its input from `settings`, a `run<Runtime>()`
 // that is timed, and a `check()` that throws wrong_result. runtimes/adapter.hpp describes a `Runtime`. Serial kernels
 // are never inlined, so that the linker gives every runtime the same machine code for them.
+//
+// A fine-grained recursion is written twice: once for any runtime, and once as ordinary code, in an overload that takes
+// `serial`. The overload is the serial baseline, and is also what runs below a cut-off.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +15,8 @@
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "serial.hpp"
 
 #define BENCH_KERNEL [[gnu::noinline]] inline
 
@@ -29,15 +34,24 @@ struct workload_info {
   const char* size_is;
   sizes size;
   std::uint64_t largest;
+  /// A sensible cut-off: how many levels at the top of the recursion fork. 0 if the workload has no use for one.
+  unsigned cutoff = 0;
 };
 
 struct settings {
   std::uint64_t size = 0;
   unsigned workers = 1;
   std::uint64_t seed = 1;
-  unsigned cutoff = 0;     ///< Levels at the bottom of a recursion that run serially.
+  unsigned cutoff = 0;     ///< Levels at the top of a recursion that fork; 0 for all of them.
   unsigned work = 0;       ///< Steps of dummy work in each leaf of a fan-in.
   unsigned threshold = 0;  ///< The reciprocal of the in-counter's grow probability; 0 for the default.
+  bool is_recorded = false;
+
+  /// How often to run something that is the same every time. Repeats add alike to work and to span, so a recording
+  /// needs only a few. It could not afford them all: it times each piece of a loop, at far more than the piece costs.
+  std::uint64_t repeats(std::uint64_t wanted) const {
+    return is_recorded ? std::min<std::uint64_t>(wanted, 4) : wanted;
+  }
 };
 
 class wrong_result : public std::runtime_error {
@@ -85,6 +99,30 @@ class generator {
  private:
   std::mt19937_64 engine_;
 };
+
+/// Whether a runtime is one of runtimes/cut_off.hpp.
+template <class Runtime>
+inline constexpr bool has_cut_off = false;
+
+/// Calls `f(r)` at once, as a branch that a cut-off counts as one level further down.
+template <class Runtime, class F>
+auto below(Runtime runtime, const F& f) {
+  if constexpr (has_cut_off<Runtime>) {
+    return runtime.below(f);
+  } else {
+    return f(runtime);
+  }
+}
+
+/// A finish whose asyncs are all made by `f` itself. Some runtimes have a cheaper construct for that.
+template <class Runtime, class F>
+void flat_finish(Runtime runtime, const F& f) {
+  if constexpr (requires { runtime.flat_finish(f); }) {
+    runtime.flat_finish(f);
+  } else {
+    runtime.finish(f);
+  }
+}
 
 /// Calls `leaf(lo, hi)` on pieces of at most `grain`, by recursive halving.
 template <class Runtime, class Leaf>

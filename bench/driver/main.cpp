@@ -24,10 +24,12 @@ void list_workloads() {
   for (const entry& each : catalogue()) {
     const sizes& size = each.workload.size;
     lines
-        .try_emplace(each.workload.name, std::string(each.workload.size_is) + ": quick " + std::to_string(size.quick) +
-                                             ", default " + std::to_string(size.standard) + ", tenfold " +
-                                             std::to_string(size.tenfold) + ", paper " + std::to_string(size.paper) +
-                                             "\n   ")
+        .try_emplace(each.workload.name,
+                     std::string(each.workload.size_is) + ": quick " + std::to_string(size.quick) + ", default " +
+                         std::to_string(size.standard) + ", tenfold " + std::to_string(size.tenfold) + ", paper " +
+                         std::to_string(size.paper) +
+                         (each.workload.cutoff != 0 ? "; cut-off " + std::to_string(each.workload.cutoff) : "") +
+                         "\n   ")
         .first->second += ' ' + each.runtime.name;
   }
   for (const auto& [name, line] : lines) std::cout << name << ", " << line << '\n';
@@ -55,7 +57,7 @@ int drive(int argc, char** argv) {
   request asked;
   session how;
   std::string scale = "default";
-  bool lists = false;
+  bool lists = false, is_published = false;
 
   CLI::App app(
       "Times spdag and its rivals, each run in a process of its own, and checks every result. Lists take commas.");
@@ -67,11 +69,19 @@ int drive(int argc, char** argv) {
   app.add_flag_callback("--quick", [&] { scale = "quick"; }, "The same as --scale quick")->excludes(scale_option);
   add_filters(app, asked);
   app.add_option("--size", asked.size, "This size instead, in the workload's own unit")->needs("--workloads");
+  app.add_option("--cutoff", asked.cutoff, "This many levels fork in the tuned study, instead of the workload's own")
+      ->check(CLI::Range(1, 10'000));
+  app.add_flag("--published", is_published, "Only the runs behind docs/performance.md")
+      ->excludes("--studies", "--workloads", "--runtimes");
   app.add_option("--seed", asked.seed, "For the inputs")->capture_default_str();
   app.add_option("--rounds", how.rounds, "Runs of each")->check(CLI::Range(1, 10'000))->capture_default_str();
   app.add_option("--timeout", how.time_limit, "Seconds for one run")
       ->check(CLI::Range(1, 1'000'000))
       ->capture_default_str();
+  app.add_option("--slow", how.slow, "Do not repeat a run that takes more than this many seconds")
+      ->check(CLI::Range(0.0, 1e6));
+  app.add_option("--minutes", how.minutes, "After the first round, begin none that would end later than this")
+      ->check(CLI::Range(0.0, 1e6));
   app.add_flag("--in-process", how.in_process,
                "Start no process, for a profiler. The filters must leave one thing to run");
   app.add_flag("--list", lists, "Show each workload's sizes and runtimes");
@@ -89,7 +99,7 @@ int drive(int argc, char** argv) {
   if (asked.workers.empty()) asked.workers = usual_worker_counts();
   const std::set<unsigned> distinct(asked.workers.begin(), asked.workers.end());
   asked.workers.assign(distinct.begin(), distinct.end());
-  const std::vector<trial> plan = make_plan(asked);
+  const std::vector<trial> plan = is_published ? make_published_plan(asked) : make_plan(asked);
   const bool is_filtered = !asked.workloads.empty() || !asked.runtimes.empty();
   const bool simulates = asked.studies.empty() ? !is_filtered : passes(asked.studies, simulated_study);
   if (plan.empty() && !simulates)

@@ -5,6 +5,8 @@
 namespace bench {
 namespace {
 
+constexpr const char* tuned_study = "tuned";
+
 using variants = std::vector<settings>;
 
 struct study {
@@ -53,16 +55,25 @@ variants recorded_on_one_worker(const entry& what, const settings& base) {
   if (what.runtime.name != "spdag" || what.runtime.counters == nullptr) return {};
   settings alone = base;
   alone.workers = 1;
+  alone.is_recorded = true;
   return {alone};
 }
 
-variants over_cutoffs(const entry& what, const settings& base) {
-  if (what.workload.name == std::string("fib")) return over(base, &settings::cutoff, {1, 5, 10, 15, 20});
-  return over(base, &settings::cutoff, {1, 3, 5, 7, 9});
+variants with_cutoff(const entry& what, const settings& base) {
+  if (what.workload.cutoff == 0 || what.runtime.plays == role::baseline) return {};
+  return over(base, &settings::cutoff, {what.workload.cutoff});
 }
 
-const std::array<study, 10> studies{{
+/// From a third of the workload's own cut-off to twice it.
+variants over_cutoffs(const entry& what, const settings& base) {
+  if (what.runtime.plays == role::baseline) return {};
+  const unsigned own = what.workload.cutoff;
+  return over(base, &settings::cutoff, {own / 3, 2 * own / 3, own, 4 * own / 3, 5 * own / 3, 2 * own});
+}
+
+const std::array<study, 11> studies{{
     {"rivals", is_contender, {}, true, as_given},
+    {tuned_study, is_contender, {}, false, with_cutoff},
     {"cutoff", is_contender, {"fib", "nqueens"}, false, over_cutoffs},
     {"styles",
      is_fork_style,
@@ -114,8 +125,10 @@ std::vector<trial> make_plan(const request& asked) {
       for (const unsigned workers : is_serial                       ? std::vector{1U}
                                     : each.needs_every_worker_count ? asked.workers
                                                                     : std::vector{most}) {
-        for (const settings& given : each.vary(what, base_settings(asked, what.workload, workers)))
+        for (settings given : each.vary(what, base_settings(asked, what.workload, workers))) {
+          if (each.name == std::string_view(tuned_study)) given.cutoff = asked.cutoff.value_or(given.cutoff);
           plan.push_back({each.name, &what, given});
+        }
       }
     }
     const auto key = [](const trial& t) {
@@ -124,6 +137,30 @@ std::vector<trial> make_plan(const request& asked) {
     };
     std::sort(plan.begin() + first, plan.end(), [&](const trial& a, const trial& b) { return key(a) < key(b); });
   }
+  return plan;
+}
+
+std::vector<trial> make_published_plan(const request& asked) {
+  const unsigned most = *std::max_element(asked.workers.begin(), asked.workers.end());
+  const std::vector<unsigned> ends = most == 1 ? std::vector{1U} : std::vector{1U, most};
+  std::vector<trial> plan;
+  const auto add = [&](std::vector<std::string> names, std::vector<std::string> workloads,
+                       std::vector<unsigned> workers, std::optional<std::uint64_t> size = {}) {
+    request part = asked;
+    part.studies = std::move(names);
+    part.workloads = std::move(workloads);
+    part.workers = std::move(workers);
+    part.size = size;
+    const std::vector<trial> more = make_plan(part);
+    plan.insert(plan.end(), more.begin(), more.end());
+  };
+  add({"rivals"}, {}, ends);
+  add({"rivals"}, {"queue_pairs", "queue_mixed"}, {4 * most});
+  add({tuned_study}, {}, {most});
+  add({"styles"}, {"fib", "skynet", "nqueens", "knapsack", "uts_binomial"}, {most});
+  if (asked.scale == &sizes::standard) add({"styles"}, {"uts_binomial"}, {most}, 3);  // The deep tree, T3L.
+  add({"workers"}, {}, ends);
+  add({"size", "indegree2", "threshold", "work", "snzi"}, {}, {most});
   return plan;
 }
 

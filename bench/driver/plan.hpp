@@ -11,6 +11,7 @@ struct request {
   std::vector<unsigned> workers;
   std::uint64_t sizes::* scale = &sizes::standard;
   std::optional<std::uint64_t> size;
+  std::optional<unsigned> cutoff;  ///< For the tuned study, in place of each workload's own.
   std::uint64_t seed = 1;
 };
 
@@ -29,5 +30,8 @@ bool passes(const std::vector<std::string>& filter, const std::string& name);
 
 /// Contenders for the same work are neighbours. Throws std::invalid_argument for a size that a workload cannot have.
 std::vector<trial> make_plan(const request& asked);
+
+/// The timed runs behind the tables of docs/performance.md, on one worker and on the most that were asked for.
+std::vector<trial> make_published_plan(const request& asked);
 
 }  // namespace bench

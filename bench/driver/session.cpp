@@ -3,6 +3,7 @@
 #include <iomanip>
 #include <iostream>
 #include <thread>
+#include <utility>
 
 #include "driver/csv.hpp"
 #include "driver/progress.hpp"
@@ -11,6 +12,8 @@
 
 namespace bench {
 namespace {
+
+using clock = std::chrono::steady_clock;
 
 std::string describe_machine() {
   std::string model = "unknown processor";
@@ -48,6 +51,13 @@ class results_file {
   std::string machine_ = describe_machine();
 };
 
+/// A trial stops at a failure, or if even its fastest run was slow.
+bool wants_another(const std::vector<measurement>& rounds, const session& how) {
+  if (rounds.empty()) return true;
+  const auto is_quick = [&](const measurement& each) { return !how.slow || each.seconds <= *how.slow; };
+  return rounds.back().result == status::ok && std::any_of(rounds.begin(), rounds.end(), is_quick);
+}
+
 bool is_acceptable(const outcome& each) {
   const status last = each.rounds.back().result;
   const role plays = each.planned.what->runtime.plays;
@@ -63,12 +73,18 @@ bool run_timed(const std::vector<trial>& plan, const session& how) {
   for (const trial& each : plan) outcomes.push_back({each, {}});
   {
     progress bar(plan.size(), how.rounds);
+    const clock::time_point start = clock::now();
+    std::chrono::duration<double> next_round{};  // What the trials that go on took in the last round.
     for (unsigned round = 1; round <= how.rounds; ++round) {
+      const std::chrono::duration<double, std::ratio<60>> end = clock::now() - start + std::exchange(next_round, {});
+      if (round > 1 && how.minutes && end.count() > *how.minutes) break;
       for (auto& [planned, rounds] : outcomes) {
         bar.begin(planned.what->workload.name + (" on " + planned.what->runtime.name));
-        if (rounds.empty() || rounds.back().result == status::ok) {
+        if (wants_another(rounds, how)) {
+          const clock::time_point began = clock::now();
           rounds.push_back(how.in_process ? measure_here(planned) : measure(planned, how.time_limit));
           results.add(planned, round, rounds.back());
+          if (wants_another(rounds, how)) next_round += clock::now() - began;
         }
         bar.end();
       }

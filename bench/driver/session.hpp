@@ -9,7 +9,9 @@ namespace bench {
 struct session {
   std::filesystem::path directory = "results";
   unsigned rounds = 3;
-  unsigned time_limit = 60;  ///< Seconds for one run.
+  unsigned time_limit = 60;       ///< Seconds for one run.
+  std::optional<double> slow;     ///< A run that takes more seconds than this is not repeated.
+  std::optional<double> minutes;  ///< No round but the first begins if it would end later than this.
   bool in_process = false;
 };
 

@@ -4,10 +4,15 @@
 //   r.invoke(f...)               calls each f(r) in parallel
 //   r.both(f, g)                 the same, and returns the two results
 //   r.each(n, f), r.sum(n, f)    calls f(r, i) for each i below a small n, and sums the results
-//   Runtime::finish(f)           calls f(scope) in a task, and waits for each scope.async(g) under it
-//   Runtime::pool(f, first)      spdag::execute_tasks, from a plain thread
-//   Runtime::loop(n, f)          calls f(i) for each i below a large n, from a plain thread
-//   Runtime::uneven_loop(n, f)   the same, only where the runtime has to be told that iterations differ
+//   r.finish(f)                  calls f(scope), and waits for each scope.async(g) under it, which calls g(r, scope)
+//   Runtime::pool(f, first)      spdag::execute_tasks, from a plain thread; f.serially(task) does all under one task
+//
+// These are called from a plain thread, with a large n:
+//
+//   Runtime::loop(n, f)                 calls f(i) for each i below n
+//   Runtime::uneven_loop(n, chunk, f)   the same, only where the runtime has to be told that iterations differ
+//   Runtime::blocks(n, f)               calls f(lo, hi) on ranges of its own choice that cover [0, n)
+//   Runtime::reduce<T>(n, f)            adds up each f(i) with +=, from T{}
 #pragma once
 
 #include <boost/container/small_vector.hpp>
@@ -16,9 +21,17 @@
 #include <utility>
 
 #include "entry.hpp"
+#include "runtimes/cut_off.hpp"
 #include "workloads/all.hpp"
 
 namespace bench {
+
+/// `+` for a type that has only `+=`.
+template <class T>
+inline constexpr auto add = [](T left, const T& right) {
+  left += right;
+  return left;
+};
 
 /// Gives a runtime `both` and `sum` by way of its `invoke` and `each`.
 template <class Runtime>
@@ -48,7 +61,7 @@ class async_pool {
 
   static result run(const Functor& f, const Task& first) {
     shared state{f, std::vector<partial>(Runtime::thread_count())};
-    Runtime::enter([&](Runtime) { Runtime::finish([&](auto scope) { async_pool(scope, state).execute(first); }); });
+    Runtime::enter([&](Runtime r) { r.finish([&](auto scope) { async_pool(scope, state).execute(first); }); });
     if constexpr (!std::is_void_v<result>) {
       result total{};
       for (const partial& each : state.partials) total += each.value;
@@ -57,7 +70,7 @@ class async_pool {
   }
 
   void enq(const Task& task) const {
-    scope_.async([pool = *this, task] { async_pool(pool).execute(task); });
+    scope_.async([state = state_, task](Runtime, auto scope) { async_pool(scope, *state).execute(task); });
   }
 
  private:
@@ -84,9 +97,22 @@ class async_pool {
   shared* state_;
 };
 
+/// False for a runtime that no study runs with a cut-off, which saves compiling that.
+template <class Runtime>
+inline constexpr bool takes_cut_offs = !std::is_same_v<Runtime, serial>;
+
+template <class Runtime, class Workload>
+void run_on(Workload& work, const settings& given) {
+  if constexpr (Workload::info.cutoff != 0 && takes_cut_offs<Runtime>) {
+    forking_levels = given.cutoff;
+    if (given.cutoff != 0) return work.template run<cut_off<Runtime>>();
+  }
+  work.template run<Runtime>();
+}
+
 template <class Runtime, class... Workloads>
 std::vector<entry> entries_for(const runtime_info& runtime, workload_list<Workloads...> /*list*/) {
-  return {make_entry<Workloads>(runtime, [](Workloads& work, const settings&) { work.template run<Runtime>(); })...};
+  return {make_entry<Workloads>(runtime, run_on<Runtime, Workloads>)...};
 }
 
 }  // namespace bench

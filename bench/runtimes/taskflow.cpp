@@ -2,6 +2,7 @@
 #include <taskflow/taskflow.hpp>
 // These need the header above.
 #include <taskflow/algorithm/for_each.hpp>
+#include <taskflow/algorithm/reduce.hpp>
 #include <taskflow/algorithm/scan.hpp>
 #include <taskflow/algorithm/sort.hpp>
 
@@ -13,18 +14,28 @@ namespace {
 tf::Executor* executor = nullptr;
 
 struct taskflow : with_results<taskflow> {
-  /// Only the worker that made a task group may add to it, so asyncs go to the executor and are counted here.
+  /// Only the worker that made a task group may add to it, so asyncs that make further asyncs go to the executor, and
+  /// share one counter.
   struct scope {
     template <class F>
     void async(F f) const {
       ++*pending;
       executor->silent_async([count = pending, f] {
-        f();
+        f(taskflow{}, scope{count});
         --*count;
       });
     }
 
     std::atomic<long>* pending;
+  };
+
+  struct flat_scope {
+    template <class F>
+    void async(F f) const {
+      group->silent_async([f, same = *this] { f(taskflow{}, same); });
+    }
+
+    tf::TaskGroup* group;
   };
 
   static unsigned thread_count() { return static_cast<unsigned>(executor->num_workers()); }
@@ -58,6 +69,13 @@ struct taskflow : with_results<taskflow> {
     executor->corun_until([&] { return pending == 0; });
   }
 
+  template <class F>
+  static void flat_finish(const F& f) {
+    tf::TaskGroup group = executor->task_group();
+    f(flat_scope{&group});
+    group.corun();
+  }
+
   template <class Functor, class Task>
   static auto pool(const Functor& f, const Task& first) {
     return async_pool<taskflow, Functor, Task>::run(f, first);
@@ -70,7 +88,47 @@ struct taskflow : with_results<taskflow> {
     executor->run(flow).wait();
   }
 
-  static void sort(std::uint64_t* first, std::uint64_t* last) {
+  template <class F>
+  static void uneven_loop(std::size_t count, std::size_t chunk, const F& f) {
+    tf::Taskflow flow;
+    flow.for_each_index(std::size_t{0}, count, std::size_t{1}, f, tf::DynamicPartitioner(chunk));
+    executor->run(flow).wait();
+  }
+
+  using range = tf::IndexRange<std::size_t>;
+
+  template <class F>
+  static void blocks(std::size_t count, const F& f) {
+    tf::Taskflow flow;
+    flow.for_each_by_index(
+        range(0, count, 1), [&f](const range& part) { f(part.begin(), part.end()); }, tf::StaticPartitioner());
+    executor->run(flow).wait();
+  }
+
+  template <class T, class F>
+  static T reduce(std::size_t count, const F& f) {
+    const auto fold = [f](const range& part, const std::optional<T>& so_far) {
+      T total = so_far.value_or(T{});
+      for (std::size_t i = part.begin(), end = part.end(); i != end; ++i) total += f(i);
+      return total;
+    };
+    T result{};
+    tf::Taskflow flow;
+    flow.reduce_by_index(range(0, count, 1), result, fold, add<T>);
+    executor->run(flow).wait();
+    return result;
+  }
+
+  struct submitter {
+    template <class F>
+    static std::future<long> submit(F f) {
+      return executor->async(f);
+    }
+    static void before_getting() {}
+  };
+
+  template <class T>
+  static void sort(T* first, T* last) {
     tf::Taskflow flow;
     flow.sort(first, last);
     executor->run(flow).wait();
@@ -97,8 +155,10 @@ struct taskflow : with_results<taskflow> {
 
 void start(unsigned workers) { executor = new tf::Executor(workers); }
 
-const registration algorithms(entries_for<taskflow>({"taskflow", role::rival, start, nullptr}, library_workloads{}));
-const registration entries(entries_for<taskflow>({"taskflow", role::rival, start, nullptr}, portable_workloads{}));
+const runtime_info info{"taskflow", role::rival, start, nullptr};
+const registration algorithms(entries_for<taskflow>(info, library_workloads{}));
+const registration entries(entries_for<taskflow>(info, portable_workloads{}));
+const registration vertices(entries_for<taskflow>(info, vertex_workloads{}));
 
 }  // namespace
 }  // namespace bench

@@ -3,12 +3,14 @@
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_invoke.h>
+#include <tbb/parallel_reduce.h>
 #include <tbb/parallel_scan.h>
 #include <tbb/parallel_sort.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
 #include <deque>
+#include <future>
 
 #include "runtimes/adapter.hpp"
 #include "workloads/queues.hpp"
@@ -36,7 +38,7 @@ struct one_tbb : with_results<one_tbb> {
   struct scope {
     template <class F>
     void async(F f) const {
-      group->run(std::move(f));
+      group->run([f, same = *this] { f(one_tbb{}, same); });
     }
 
     tbb::task_group* group;
@@ -88,7 +90,45 @@ struct one_tbb : with_results<one_tbb> {
       });
     });
   }
-  static void sort(std::uint64_t* first, std::uint64_t* last) {
+
+  template <class F>
+  static void blocks(std::size_t count, const F& f) {
+    using range = tbb::blocked_range<std::size_t>;
+    in_arena([&] { tbb::parallel_for(range(0, count), [&](const range& part) { f(part.begin(), part.end()); }); });
+  }
+
+  template <class T, class F>
+  static T reduce(std::size_t count, const F& f) {
+    using range = tbb::blocked_range<std::size_t>;
+    const auto fold = [&f](const range& part, const T& so_far) {
+      const F local = f;
+      T total = so_far;
+      for (std::size_t i = part.begin(), end = part.end(); i != end; ++i) total += local(i);
+      return total;
+    };
+    T result{};
+    in_arena([&] { result = tbb::parallel_reduce(range(0, count), T{}, fold, add<T>); });
+    return result;
+  }
+
+  /// oneTBB has no futures of its own, and with one worker nothing runs until the caller waits for the group.
+  struct submitter {
+    template <class F>
+    std::future<long> submit(F f) {
+      auto promise = std::make_unique<std::promise<long>>();
+      std::future<long> result = promise->get_future();
+      in_arena([&] { group.run([f, owned = std::move(promise)] { owned->set_value(f()); }); });
+      return result;
+    }
+    void before_getting() {
+      in_arena([this] { group.wait(); });
+    }
+
+    tbb::task_group group;
+  };
+
+  template <class T>
+  static void sort(T* first, T* last) {
     in_arena([=] { tbb::parallel_sort(first, last); });
   }
 
@@ -135,8 +175,10 @@ struct tbb_queue {
 };
 
 const registration queues(queue_entries<tbb_queue>("onetbb", role::rival));
-const registration algorithms(entries_for<one_tbb>({"onetbb", role::rival, start, nullptr}, library_workloads{}));
-const registration entries(entries_for<one_tbb>({"onetbb", role::rival, start, nullptr}, portable_workloads{}));
+const runtime_info info{"onetbb", role::rival, start, nullptr};
+const registration algorithms(entries_for<one_tbb>(info, library_workloads{}));
+const registration entries(entries_for<one_tbb>(info, portable_workloads{}));
+const registration vertices(entries_for<one_tbb>(info, vertex_workloads{}));
 
 }  // namespace
 }  // namespace bench

@@ -39,6 +39,13 @@ struct work_first : with_results<work_first> {
   wf::strand* strand;
 };
 
+}  // namespace
+
+template <>
+constexpr bool takes_cut_offs<work_first> = false;
+
+namespace {
+
 void start_releasing(unsigned workers) {
   spdag::options settings;
   settings.workers = workers;

@@ -25,9 +25,14 @@ struct alignment {
         pool.enq(pair_range{middle, range.last});
         range.last = middle;
       }
-      if (range.first == range.last) return;
-      const auto [a, b] = problem->pairs[range.first];
-      problem->scores[range.first] = problem->score(*a, *b);
+      serially(range);
+    }
+
+    void serially(pair_range range) const {
+      for (std::size_t i = range.first; i < range.last; ++i) {
+        const auto [a, b] = problem->pairs[i];
+        problem->scores[i] = problem->score(*a, *b);
+      }
     }
 
     alignment* problem;

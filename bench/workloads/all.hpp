@@ -26,11 +26,16 @@ template <class... Workloads>
 struct workload_list {};
 
 /// Those that are written against the adapter.
-using portable_workloads = workload_list<fanin, indegree2, pi, fib, nqueens, tsp, knapsack, floorplan, alignment,
-                                         cosine, uts, uts_binomial, skynet, cholesky, fft, heat, integrate, lu, matmul,
-                                         quicksort, rectmul, strassen, flat_loop, short_loop, skewed_loop, latency>;
+using portable_workloads =
+    workload_list<fanin, indegree2, pi, fib, async_fib, nqueens, tsp, knapsack, floorplan, alignment, cosine, uts,
+                  uts_binomial, skynet, cholesky, fft, heat, integrate, lu, matmul, quicksort, rectmul, strassen,
+                  flat_loop, short_loop, small_loop, small_reduction, large_reduction, small_stencil, large_stencil,
+                  skewed_loop, slow_few, scratch_blocks, latency>;
 
-/// Those that need `Runtime::sort`, `inclusive_scan` and `graph`.
-using library_workloads = workload_list<sort, scan, wavefront>;
+/// Those that spdag runs on explicit vertices, and the others through the adapter.
+using vertex_workloads = workload_list<vertex_fib, chained_fanin>;
+
+/// Those that need `Runtime::sort`, `inclusive_scan`, `graph` and `submitter`.
+using library_workloads = workload_list<sort, sort_strings, scan, wavefront, new_graph, jobs>;
 
 }  // namespace bench

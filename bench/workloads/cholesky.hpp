@@ -10,7 +10,7 @@ namespace bench {
 
 /// Cholesky factorisation of a sparse matrix, held as a quadtree of its lower triangle that fills in as it goes.
 struct cholesky {
-  static constexpr workload_info info{"cholesky", "side, with ten entries a row", {300, 1000, 2150, 4000}, 1 << 16};
+  static constexpr workload_info info{"cholesky", "side, with ten entries a row", {300, 1000, 2150, 4000}, 1 << 16, 3};
   static constexpr std::size_t leaf_side = 4;
 
   struct node;
@@ -82,7 +82,7 @@ struct cholesky {
     if (size == leaf_side) return subtract_block(open<block>(to), read<block>(a), read<block>(b));
     quarters& parts = open<quarters>(to);
     const auto part = [&](std::size_t i, std::size_t j) {
-      return [&, i, j](Runtime r) {
+      return [&, i, j](auto r) {
         for (std::size_t k = 0; k < 2 && (j <= i || !diagonal); ++k) {
           subtract(r, size / 2, parts[i][j], read<quarters>(a)[i][k], read<quarters>(b)[j][k], diagonal && i == j);
         }
@@ -98,7 +98,7 @@ struct cholesky {
     if (size == leaf_side) return divide_block(open<block>(a), read<block>(lower));
     const auto& by = read<quarters>(lower);
     const auto row = [&](std::array<tree, 2>& parts) {
-      return [&](Runtime r) {
+      return [&](auto r) {
         divide(r, size / 2, parts[0], by[0][0]);
         subtract(r, size / 2, parts[1], parts[0], by[1][0], false);
         divide(r, size / 2, parts[1], by[1][1]);
@@ -119,7 +119,7 @@ struct cholesky {
 
   template <class Runtime>
   void run() {
-    Runtime::enter([&](Runtime r) { factor(r, side, root); });
+    Runtime::enter([&](auto r) { factor(r, side, root); });
   }
 
   template <class Visit>

@@ -5,8 +5,9 @@
 namespace bench {
 
 /// The cosine of the angle between two vectors. As in Blaze-Tasks, the range is divided down to single elements.
+/// Nobody would tune that with a cut-off, so the tuned form is the runtime's own reduction over a loop.
 struct cosine {
-  static constexpr workload_info info{"cosine", "elements", {100'000, 4'000'000, 40'000'000, 100'000'000}, 1U << 31};
+  static constexpr workload_info info{"cosine", "elements", {100'000, 4'000'000, 40'000'000, 100'000'000}, 1U << 31, 1};
 
   struct range {
     std::uint32_t first, last;
@@ -36,6 +37,12 @@ struct cosine {
       return at(part.first);
     }
 
+    products serially(range part) const {
+      products total;
+      for (std::size_t i = part.first; i < part.last; ++i) total += at(i);
+      return total;
+    }
+
     const double* u;
     const double* v;
   };
@@ -47,7 +54,12 @@ struct cosine {
 
   template <class Runtime>
   void run() {
-    result = Runtime::pool(divide{u.data(), v.data()}, range{0, static_cast<std::uint32_t>(u.size())});
+    const divide task{u.data(), v.data()};
+    if constexpr (has_cut_off<Runtime>) {
+      result = Runtime::template reduce<products>(u.size(), [task](std::size_t i) { return task.at(i); });
+    } else {
+      result = Runtime::pool(task, range{0, static_cast<std::uint32_t>(u.size())});
+    }
   }
 
   void check() const {

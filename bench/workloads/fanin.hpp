@@ -1,4 +1,4 @@
-// The two benchmarks of Acar, Ben-David and Rainey (figures 6 and 7).
+// The two benchmarks of Acar, Ben-David and Rainey (figures 6 and 7), and a mixture of them.
 #pragma once
 
 #include <atomic>
@@ -31,6 +31,12 @@ class leaves {
     return true;
   }
 
+  void visit_all(range part) {
+    if (visit(part)) return;
+    visit_all(part.left());
+    visit_all(part.right());
+  }
+
   void check() const {
     const std::uint64_t marked = (std::uint64_t{count_} + stride - 1) / stride;
     expect_equal(marks_.load(), marked * (marked + 1) / 2);
@@ -46,39 +52,65 @@ class leaves {
 
 /// Every async joins one finish.
 struct fanin : leaves {
-  static constexpr workload_info info{"fanin", "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31};
+  static constexpr workload_info info{"fanin", "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31, 10};
   using leaves::leaves;
+
+  void spread(serial::scope /*scope*/, range part) { visit_all(part); }
 
   template <class Scope>
   void spread(Scope scope, range part) {
     if (visit(part)) return;
-    scope.async([this, scope, half = part.left()] { spread(scope, half); });
-    scope.async([this, scope, half = part.right()] { spread(scope, half); });
+    scope.async([this, half = part.left()](auto /*runtime*/, auto same) { spread(same, half); });
+    scope.async([this, half = part.right()](auto /*runtime*/, auto same) { spread(same, half); });
   }
 
   template <class Runtime>
   void run() {
-    Runtime::enter([&](Runtime) { Runtime::finish([&](auto scope) { spread(scope, all()); }); });
+    Runtime::enter([&](auto r) { r.finish([&](auto scope) { spread(scope, all()); }); });
   }
 };
 
 /// Every pair of asyncs has a finish of its own.
 struct indegree2 : leaves {
-  static constexpr workload_info info{"indegree2", "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31};
+  static constexpr workload_info info{"indegree2", "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31, 10};
   using leaves::leaves;
 
+  void spread(serial /*runtime*/, range part) { visit_all(part); }
+
   template <class Runtime>
-  void spread(range part) {
+  void spread(Runtime runtime, range part) {
     if (visit(part)) return;
-    Runtime::finish([&](auto scope) {
-      scope.async([this, half = part.left()] { spread<Runtime>(half); });
-      scope.async([this, half = part.right()] { spread<Runtime>(half); });
+    flat_finish(runtime, [&](auto scope) {
+      scope.async([this, half = part.left()](auto r, auto /*scope*/) { spread(r, half); });
+      scope.async([this, half = part.right()](auto r, auto /*scope*/) { spread(r, half); });
     });
   }
 
   template <class Runtime>
   void run() {
-    Runtime::enter([&](Runtime) { spread<Runtime>(all()); });
+    Runtime::enter([&](auto r) { spread(r, all()); });
+  }
+};
+
+/// A fan-in whose leaves are chains: each waits for one empty task before it does its work. spdag runs this on explicit
+/// vertices.
+struct chained_fanin : leaves {
+  static constexpr workload_info info{"chained_fanin", "leaves", {1 << 14, 1 << 20, 10 << 20, 1 << 23}, 1U << 31, 10};
+  using leaves::leaves;
+
+  void spread(serial /*runtime*/, serial::scope /*scope*/, range part) { visit_all(part); }
+
+  template <class Runtime, class Scope>
+  void spread(Runtime runtime, Scope scope, range part) {
+    if (part.count == 1) flat_finish(runtime, [](auto link) { link.async([](auto /*runtime*/, auto /*scope*/) {}); });
+    if (visit(part)) return;
+    scope.async([this, half = part.left()](auto r, auto same) { spread(r, same, half); });
+    scope.async([this, half = part.right()](auto r, auto same) { spread(r, same, half); });
+  }
+
+  template <class Runtime>
+  void run() {
+    Runtime::enter([&](auto r) { r.finish([&](auto scope) { spread(r, scope, all()); }); });
   }
 };
 

@@ -11,7 +11,7 @@ namespace bench {
 /// The smallest rectangle that holds a set of cells, by branch and bound. Each cell has alternative shapes, and must
 /// lie against the right or the lower edge of an earlier one.
 struct floorplan {
-  static constexpr workload_info info{"floorplan", "cells", {7, 10, 12, 15}, 20};
+  static constexpr workload_info info{"floorplan", "cells", {7, 10, 12, 15}, 20, 4};
 
   struct box {
     bool overlaps(box other) const {
@@ -36,6 +36,8 @@ struct floorplan {
     void operator()(Pool& pool, const layout& so_far) const {
       problem->branch(so_far, [&](const layout& next) { pool.enq(next); });
     }
+
+    void serially(const layout& so_far) const { problem->search_serially(so_far); }
 
     floorplan* problem;
   };

@@ -8,7 +8,7 @@ namespace bench {
 
 /// The 0-1 knapsack by branch and bound. How much is pruned depends on the order in which branches run.
 struct knapsack {
-  static constexpr workload_info info{"knapsack", "items", {32, 44, 52, 32}, 64};
+  static constexpr workload_info info{"knapsack", "items", {32, 44, 52, 32}, 64, 28};
 
   struct item {
     long weight;
@@ -35,17 +35,22 @@ struct knapsack {
     return next != items.data() + items.size() && room * next->value > (record - value) * next->weight;
   }
 
+  void search(serial runtime, const item* next, long room, long value) {
+    if (!is_promising(next, room, value)) return;
+    search(runtime, next + 1, room - next->weight, value + next->value);
+    search(runtime, next + 1, room, value);
+  }
+
   template <class Runtime>
   void search(Runtime runtime, const item* next, long room, long value) {
     if (!is_promising(next, room, value)) return;
-    runtime.invoke(
-        [this, next, room, value](Runtime r) { search(r, next + 1, room - next->weight, value + next->value); },
-        [this, next, room, value](Runtime r) { search(r, next + 1, room, value); });
+    runtime.invoke([this, next, room, value](auto r) { search(r, next + 1, room - next->weight, value + next->value); },
+                   [this, next, room, value](auto r) { search(r, next + 1, room, value); });
   }
 
   template <class Runtime>
   void run() {
-    Runtime::enter([&](Runtime r) { search(r, items.data(), capacity, 0); });
+    Runtime::enter([&](auto r) { search(r, items.data(), capacity, 0); });
   }
 
   /// By dynamic programming over the weights.

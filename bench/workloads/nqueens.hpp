@@ -8,7 +8,7 @@ namespace bench {
 
 /// Counts the ways to place n queens, with a task for each square of each row that is reached.
 struct nqueens {
-  static constexpr workload_info info{"nqueens", "queens", {9, 11, 13, 14}, 16};
+  static constexpr workload_info info{"nqueens", "queens", {9, 11, 13, 14}, 16, 3};
 
   /// The column of the queen in each row so far.
   struct board {
@@ -30,27 +30,27 @@ struct nqueens {
     int rows = 0;
   };
 
-  explicit nqueens(const settings& given) : n(static_cast<int>(given.size)), cutoff(static_cast<int>(given.cutoff)) {}
+  explicit nqueens(const settings& given) : n(static_cast<int>(given.size)) {}
 
-  BENCH_KERNEL long plain(const board& placed) const {
-    long ways = placed.rows == n ? 1 : 0;
-    for (int column = 0; placed.rows < n && column < n; ++column) {
-      if (placed.admits(column)) ways += plain(placed.with(column));
+  long extend(serial runtime, const board& placed) const {
+    if (placed.rows == n) return 1;
+    long ways = 0;
+    for (int column = 0; column < n; ++column) {
+      if (placed.admits(column)) ways += extend(runtime, placed.with(column));
     }
     return ways;
   }
 
   template <class Runtime>
   long extend(Runtime runtime, const board& placed) const {
-    if (n - placed.rows <= cutoff) return plain(placed);
-    return runtime.sum(n, [this, &placed](Runtime r, int column) {
-      return placed.admits(column) ? extend(r, placed.with(column)) : 0L;
-    });
+    if (placed.rows == n) return 1;
+    return runtime.sum(
+        n, [this, &placed](auto r, int column) { return placed.admits(column) ? extend(r, placed.with(column)) : 0L; });
   }
 
   template <class Runtime>
   void run() {
-    Runtime::enter([&](Runtime r) { result = extend(r, board{}); });
+    Runtime::enter([&](auto r) { result = extend(r, board{}); });
   }
 
   void check() const {
@@ -61,7 +61,6 @@ struct nqueens {
   }
 
   int n;
-  int cutoff;
   long result = -1;
 };
 

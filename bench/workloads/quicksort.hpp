@@ -29,7 +29,7 @@ struct keys_to_sort {
 
 /// Quicksort with a serial partition, forking down to a few keys.
 struct quicksort : keys_to_sort {
-  static constexpr workload_info info{"quicksort", "keys", {50'000, 2'000'000, 20'000'000, 100'000'000}, 1UL << 32};
+  static constexpr workload_info info{"quicksort", "keys", {50'000, 2'000'000, 20'000'000, 100'000'000}, 1UL << 32, 12};
   using keys_to_sort::keys_to_sort;
 
   /// Hoare's partition about the median of three. Both sides are non-empty.
@@ -50,12 +50,12 @@ struct quicksort : keys_to_sort {
   static void sort(Runtime runtime, std::uint64_t* first, std::uint64_t* last) {
     if (last - first <= 16) return sort_few(first, last);
     std::uint64_t* middle = partition(first, last);
-    runtime.invoke([=](Runtime r) { sort(r, first, middle); }, [=](Runtime r) { sort(r, middle, last); });
+    runtime.invoke([=](auto r) { sort(r, first, middle); }, [=](auto r) { sort(r, middle, last); });
   }
 
   template <class Runtime>
   void run() {
-    Runtime::enter([&](Runtime r) { sort(r, keys.data(), keys.data() + keys.size()); });
+    Runtime::enter([&](auto r) { sort(r, keys.data(), keys.data() + keys.size()); });
   }
 };
 

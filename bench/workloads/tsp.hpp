@@ -8,9 +8,10 @@
 
 namespace bench {
 
-/// The shortest round trip, by trying every one. As in Blaze-Tasks nothing is pruned, so the work is fixed.
+/// The shortest round trip, by trying every one. As in Blaze-Tasks nothing is pruned, so the work is fixed. But a
+/// task here only extends a path, where one there passes over the whole matrix, so these tasks are much lighter.
 struct tsp {
-  static constexpr workload_info info{"tsp", "cities", {9, 11, 12, 12}, 16};
+  static constexpr workload_info info{"tsp", "cities", {9, 11, 12, 12}, 16, 2};
   using distances = std::array<std::array<int, info.largest>, info.largest>;
 
   struct path {
@@ -38,6 +39,14 @@ struct tsp {
         for (unsigned others = so_far.unvisited; (others &= others - 1) != 0;) pool.enq(step(so_far, others));
       }
       return {so_far.length + (*between)[so_far.city][0]};
+    }
+
+    shortest serially(path so_far) const {
+      if (so_far.unvisited == 0) return {so_far.length + (*between)[so_far.city][0]};
+      shortest best;
+      for (unsigned choices = so_far.unvisited; choices != 0; choices &= choices - 1)
+        best += serially(step(so_far, choices));
+      return best;
     }
 
     const distances* between;

@@ -9,17 +9,23 @@ namespace bench {
 using example::uts_tree;
 
 struct tree_search {
+  long count(serial runtime, const uts_tree::node& parent) const {
+    long nodes = 1;
+    for (int i = 0, children = tree.children(parent); i < children; ++i)
+      nodes += count(runtime, uts_tree::child(parent, i));
+    return nodes;
+  }
+
   template <class Runtime>
   long count(Runtime runtime, const uts_tree::node& parent) const {
     const int children = tree.children(parent);
     if (children == 0) return 1;
-    return 1 +
-           runtime.sum(children, [this, &parent](Runtime r, int i) { return count(r, uts_tree::child(parent, i)); });
+    return 1 + runtime.sum(children, [this, &parent](auto r, int i) { return count(r, uts_tree::child(parent, i)); });
   }
 
   template <class Runtime>
   void run() {
-    Runtime::enter([&](Runtime r) { result = count(r, tree.root()); });
+    Runtime::enter([&](auto r) { result = count(r, tree.root()); });
   }
 
   void check() const {
@@ -38,7 +44,7 @@ struct tree_search {
 };
 
 struct uts : tree_search {
-  static constexpr workload_info info{"uts", "depth (10 is T1, 13 is T1L)", {7, 10, 12, 13}, 16};
+  static constexpr workload_info info{"uts", "depth (10 is T1, 13 is T1L)", {7, 10, 12, 13}, 16, 6};
 
   explicit uts(const settings& given)
       : tree_search{given.size == 10   ? uts_tree::t1()
@@ -46,6 +52,7 @@ struct uts : tree_search {
                                        : uts_tree::geometric(static_cast<int>(given.size), 19, 0)} {}
 };
 
+/// It has no cut-off: a subtree is as likely to be large at one depth as at any other.
 struct uts_binomial : tree_search {
   static constexpr workload_info info{"uts_binomial", "tree (2 is T3, 3 is T3L)", {1, 2, 3, 3}, 3};
 
