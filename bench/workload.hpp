@@ -36,6 +36,8 @@ struct workload_info {
   std::uint64_t largest;
   /// A sensible cut-off: how many levels at the top of the recursion fork. 0 if the workload has no use for one.
   unsigned cutoff = 0;
+  /// A recording is no larger than this, unless the command line gives a size.
+  std::uint64_t largest_recorded = UINT64_MAX;
 };
 
 struct settings {

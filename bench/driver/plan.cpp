@@ -127,6 +127,7 @@ std::vector<trial> make_plan(const request& asked) {
                                                                     : std::vector{most}) {
         for (settings given : each.vary(what, base_settings(asked, what.workload, workers))) {
           if (each.name == std::string_view(tuned_study)) given.cutoff = asked.cutoff.value_or(given.cutoff);
+          if (given.is_recorded && !asked.size) given.size = std::min(given.size, what.workload.largest_recorded);
           plan.push_back({each.name, &what, given});
         }
       }

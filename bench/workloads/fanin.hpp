@@ -52,7 +52,7 @@ class leaves {
 
 /// Every async joins one finish.
 struct fanin : leaves {
-  static constexpr workload_info info{"fanin", "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31, 10};
+  static constexpr workload_info info{"fanin", "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31, 8};
   using leaves::leaves;
 
   void spread(serial::scope /*scope*/, range part) { visit_all(part); }
@@ -72,7 +72,7 @@ struct fanin : leaves {
 
 /// Every pair of asyncs has a finish of its own.
 struct indegree2 : leaves {
-  static constexpr workload_info info{"indegree2", "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31, 10};
+  static constexpr workload_info info{"indegree2", "leaves", {1 << 16, 1 << 21, 10 << 21, 1 << 23}, 1U << 31, 8};
   using leaves::leaves;
 
   void spread(serial /*runtime*/, range part) { visit_all(part); }
@@ -95,7 +95,7 @@ struct indegree2 : leaves {
 /// A fan-in whose leaves are chains: each waits for one empty task before it does its work. spdag runs this on explicit
 /// vertices.
 struct chained_fanin : leaves {
-  static constexpr workload_info info{"chained_fanin", "leaves", {1 << 14, 1 << 20, 10 << 20, 1 << 23}, 1U << 31, 10};
+  static constexpr workload_info info{"chained_fanin", "leaves", {1 << 14, 1 << 20, 10 << 20, 1 << 23}, 1U << 31, 8};
   using leaves::leaves;
 
   void spread(serial /*runtime*/, serial::scope /*scope*/, range part) { visit_all(part); }

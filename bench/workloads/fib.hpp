@@ -41,13 +41,13 @@ struct fib {
 
 /// spdag runs this on explicit vertices. A rival has none, and forks as in `fib`.
 struct vertex_fib : fib {
-  static constexpr workload_info info{"vertex_fib", "n", {20, 30, 35, 42}, 90, 12};
+  static constexpr workload_info info{"vertex_fib", "n", {20, 30, 35, 42}, 90, 8};
   using fib::fib;
 };
 
 /// Each call is a finish with one async.
 struct async_fib : fib {
-  static constexpr workload_info info{"async_fib", "n", {20, 30, 35, 42}, 90, 12};
+  static constexpr workload_info info{"async_fib", "n", {20, 30, 35, 42}, 90, 8};
   using fib::fib;
 
   static long with_async(serial /*runtime*/, int k) { return plain(k); }

@@ -8,7 +8,7 @@ namespace bench {
 
 /// The 0-1 knapsack by branch and bound. How much is pruned depends on the order in which branches run.
 struct knapsack {
-  static constexpr workload_info info{"knapsack", "items", {32, 44, 52, 32}, 64, 28};
+  static constexpr workload_info info{"knapsack", "items", {32, 44, 52, 32}, 64, 12};
 
   struct item {
     long weight;

@@ -6,7 +6,9 @@ namespace bench {
 
 /// Sums the numbers of the leaves of a ten-way tree.
 struct skynet {
-  static constexpr workload_info info{"skynet", "levels", {5, 7, 8, 8}, 9, 3};
+  /// A recorded task costs hundreds of times what one of these does, and each level has ten times the tasks.
+  static constexpr workload_info info{
+      .name = "skynet", .size_is = "levels", .size = {5, 7, 8, 8}, .largest = 9, .cutoff = 3, .largest_recorded = 6};
 
   explicit skynet(const settings& given) {
     for (std::uint64_t level = 0; level < given.size; ++level) count *= 10;
