@@ -12,12 +12,12 @@ runs <- read_runs(file.path(directory, "results.csv"))
 study <- function(name) runs[runs$study == name, ]
 
 figures <- list(
-  lead = list(plot_lead, study("rivals")),
+  lead = list(plot_lead, rbind(study("rivals"), study("tuned"))),
   speedup = list(plot_speedup, study("rivals")),
   memory = list(plot_memory, study("rivals")),
   queues = list(plot_queues, study("rivals")),
-  styles = list(plot_styles, study("styles")),
-  styles_memory = list(plot_memory, study("styles")),
+  styles = list(plot_styles, name_sizes(study("styles"))),
+  styles_memory = list(plot_memory, name_sizes(study("styles"))),
   parallelism = list(plot_parallelism, study("span")),
   scaling_predicted = list(plot_prediction, study("span")),
   cutoff = list(plot_cutoff, study("cutoff")),

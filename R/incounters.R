@@ -72,7 +72,7 @@ plot_stalls <- function(rows) {
       trans = scales::pseudo_log_trans(0.005, 10), breaks = c(0, 10^(-2:3)), labels = plain_numbers
     )
   finish(figure, rows, c(7.5, 4.8), "Simulated: contention of a fan-in under the stall model",
-    "spdag's own in-counter code on simulated processors. Lower is better",
+    "Lower is better. dynamic is spdag's default, which adds growth after a steal to the paper's coin",
     "simulated processors", "stalls for each spawn or signal"
   )
 }

@@ -17,16 +17,30 @@ read_runs <- function(path) {
     measured <- c("seconds", "peak_kib", "steals", "incounter_nodes", "stacks", "work_seconds", "span_seconds")
     medians <- lapply(rounds[measured], function(values) median(as.numeric(values)))
     data.frame(rounds[1, keys], medians, fastest = min(rounds$seconds), slowest = max(rounds$seconds),
-      status = rounds$status[nrow(rounds)]
+      rounds = nrow(rounds), status = rounds$status[nrow(rounds)]
     )
   }
   do.call(rbind, lapply(split(rows, do.call(paste, rows[keys])), summarise))
 }
 
+# The queues run on threads of their own, and have rivals of their own.
+is_queue <- function(rows) startsWith(as.character(rows$workload), "queue_")
+
+# Adds the size to the name of a workload that ran at more than one.
+name_sizes <- function(rows) {
+  if (NROW(rows) == 0) {
+    return(rows)
+  }
+  sizes <- ave(rows$size, rows$workload, FUN = function(values) length(unique(values)))
+  rows$workload <- ifelse(sizes > 1, paste(rows$workload, rows$size), rows$workload)
+  rows
+}
+
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 runtime_colours <- c(
   spdag = "#D55E00", serial = "#000000", onetbb = "#0072B2", openmp = "#009E73", taskflow = "#CC79A7",
-  boost = "#56B4E9", calls = "#999999", work_first = "#0072B2", `work_first-release` = "#56B4E9", coro = "#009E73",
+  boost = "#56B4E9", vqsort = "#E69F00", calls = "#999999",
+  work_first = "#0072B2", `work_first-release` = "#56B4E9", coro = "#009E73",
   dynamic = "#D55E00", `dynamic-always` = "#E69F00",  `fetch-add` = "#000000",
   `fixed-2` = "#56B4E9", `fixed-4` = "#0072B2", `fixed-8` = "#009E73"
 )

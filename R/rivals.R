@@ -7,14 +7,30 @@ beside <- function(rows, runtime, keys) {
   merge(rows[rows$runtime != runtime, ], reference)
 }
 
+# A panel for each number of workers, and one in which each rival has a cut-off wherever the workload has one.
 plot_lead <- function(rows) {
-  rivals <- beside(rows[!rows$runtime %in% c("serial", "calls", "fetch-add"), ], "spdag", c("workload", "workers"))
+  rows <- rows[!is_queue(rows) & rows$runtime != "calls", ]
+  tuned <- rows[rows$study == "tuned" & rows$runtime != "spdag", ]
+  rows <- rows[rows$study == "rivals", ]
+  serial <- rows[rows$runtime == "serial", names(rows) != "workers"]
+  rows <- rbind(rows[rows$runtime != "serial", ], merge(serial, data.frame(workers = unique(rows$workers))))
+  rivals <- beside(rows, "spdag", c("workload", "workers"))
   if (all(is.na(rivals$seconds / rivals$reference))) {
     return(NULL)
   }
-  rivals$ratio <- rivals$seconds / rivals$reference
-  rivals$workload <- reorder(rivals$workload, rivals$ratio, function(ratios) min(c(ratios, Inf), na.rm = TRUE))
   rivals$panel <- workers_label(rivals$workers)
+  widest <- rivals[rivals$workers %in% tuned$workers, ]
+  if (nrow(widest) > 0) {
+    same <- match(paste(widest$workload, widest$runtime), paste(tuned$workload, tuned$runtime))
+    widest$seconds <- pmin(widest$seconds, tuned$seconds[same], na.rm = TRUE)
+    widest$panel <- factor(paste0(widest$panel, ", rivals with cut-offs"))
+    rivals <- rbind(rivals, widest)
+  }
+  rivals$ratio <- rivals$seconds / rivals$reference
+  last <- rivals$panel == tail(levels(rivals$panel), 1) & rivals$runtime != "serial"
+  rivals$workload <- reorder(rivals$workload, ifelse(last, rivals$ratio, NA), function(ratios) {
+    min(c(ratios, Inf), na.rm = TRUE)
+  })
   figure <- ggplot(rivals, aes(.data$ratio, .data$workload, colour = .data$runtime)) +
     geom_vline(xintercept = 1, colour = runtime_colours[["spdag"]]) +
     geom_point(size = 2, alpha = 0.85, na.rm = TRUE) +
@@ -22,7 +38,7 @@ plot_lead <- function(rows) {
     facet_wrap(~panel, ncol = 4)
   panels <- nlevels(rivals$panel)
   finish(figure, rivals, c(4 + 2.4 * min(panels, 4), 2.2 + 0.18 * nlevels(rivals$workload) * ceiling(panels / 4)),
-    "How much longer each runtime takes than spdag", "Right of the line, spdag's default constructs are faster",
+    "How much longer each runtime takes than spdag", "Right of the line, spdag with no cut-off is faster",
     "time / spdag's time", NULL
   )
 }
@@ -67,7 +83,7 @@ plot_styles <- function(rows) {
 }
 
 plot_queues <- function(rows) {
-  rows <- rows[startsWith(rows$workload, "queue_"), ]
+  rows <- rows[is_queue(rows), ]
   if (nrow(rows) == 0) {
     return(NULL)
   }
@@ -88,6 +104,6 @@ plot_cutoff <- function(rows) {
     scale_y_log10(labels = plain_numbers) +
     facet_wrap(~workload, scales = "free")
   finish(figure, rows, c(8, 4.5), "What a cut-off buys", paste("Lower is better.", workers_label(max(rows$workers))),
-    "levels that run serially", "milliseconds"
+    "levels that fork", "milliseconds"
   )
 }
