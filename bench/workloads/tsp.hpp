@@ -41,13 +41,17 @@ struct tsp {
       return {so_far.length + (*between)[so_far.city][0]};
     }
 
-    shortest serially(path so_far) const {
-      if (so_far.unvisited == 0) return {so_far.length + (*between)[so_far.city][0]};
-      shortest best;
-      for (unsigned choices = so_far.unvisited; choices != 0; choices &= choices - 1)
-        best += serially(step(so_far, choices));
+    int way_home(unsigned unvisited, unsigned from) const {
+      if (unvisited == 0) return (*between)[from][0];
+      int best = INT_MAX;
+      for (unsigned choices = unvisited; choices != 0; choices &= choices - 1) {
+        const auto next = static_cast<unsigned>(std::countr_zero(choices));
+        best = std::min(best, (*between)[from][next] + way_home(unvisited & ~(1U << next), next));
+      }
       return best;
     }
+
+    shortest serially(path so_far) const { return {so_far.length + way_home(so_far.unvisited, so_far.city)}; }
 
     const distances* between;
   };
