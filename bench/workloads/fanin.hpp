@@ -60,8 +60,8 @@ struct fanin : leaves {
   template <class Scope>
   void spread(Scope scope, range part) {
     if (visit(part)) return;
-    scope.async([this, half = part.left()](auto /*runtime*/, auto same) { spread(same, half); });
-    scope.async([this, half = part.right()](auto /*runtime*/, auto same) { spread(same, half); });
+    scope.async([this, half = part.left()](auto /*runtime*/, auto same) { this->spread(same, half); });
+    scope.async([this, half = part.right()](auto /*runtime*/, auto same) { this->spread(same, half); });
   }
 
   template <class Runtime>
@@ -81,8 +81,8 @@ struct indegree2 : leaves {
   void spread(Runtime runtime, range part) {
     if (visit(part)) return;
     flat_finish(runtime, [&](auto scope) {
-      scope.async([this, half = part.left()](auto r, auto /*scope*/) { spread(r, half); });
-      scope.async([this, half = part.right()](auto r, auto /*scope*/) { spread(r, half); });
+      scope.async([this, half = part.left()](auto r, auto /*scope*/) { this->spread(r, half); });
+      scope.async([this, half = part.right()](auto r, auto /*scope*/) { this->spread(r, half); });
     });
   }
 
@@ -104,8 +104,8 @@ struct chained_fanin : leaves {
   void spread(Runtime runtime, Scope scope, range part) {
     if (part.count == 1) flat_finish(runtime, [](auto link) { link.async([](auto /*runtime*/, auto /*scope*/) {}); });
     if (visit(part)) return;
-    scope.async([this, half = part.left()](auto r, auto same) { spread(r, same, half); });
-    scope.async([this, half = part.right()](auto r, auto same) { spread(r, same, half); });
+    scope.async([this, half = part.left()](auto r, auto same) { this->spread(r, same, half); });
+    scope.async([this, half = part.right()](auto r, auto same) { this->spread(r, same, half); });
   }
 
   template <class Runtime>

@@ -44,8 +44,9 @@ struct knapsack {
   template <class Runtime>
   void search(Runtime runtime, const item* next, long room, long value) {
     if (!is_promising(next, room, value)) return;
-    runtime.invoke([this, next, room, value](auto r) { search(r, next + 1, room - next->weight, value + next->value); },
-                   [this, next, room, value](auto r) { search(r, next + 1, room, value); });
+    runtime.invoke(
+        [this, next, room, value](auto r) { this->search(r, next + 1, room - next->weight, value + next->value); },
+        [this, next, room, value](auto r) { this->search(r, next + 1, room, value); });
   }
 
   template <class Runtime>

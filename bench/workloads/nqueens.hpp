@@ -44,8 +44,9 @@ struct nqueens {
   template <class Runtime>
   long extend(Runtime runtime, const board& placed) const {
     if (placed.rows == n) return 1;
-    return runtime.sum(
-        n, [this, &placed](auto r, int column) { return placed.admits(column) ? extend(r, placed.with(column)) : 0L; });
+    return runtime.sum(n, [this, &placed](auto r, int column) {
+      return placed.admits(column) ? this->extend(r, placed.with(column)) : 0L;
+    });
   }
 
   template <class Runtime>

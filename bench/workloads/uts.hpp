@@ -20,7 +20,8 @@ struct tree_search {
   long count(Runtime runtime, const uts_tree::node& parent) const {
     const int children = tree.children(parent);
     if (children == 0) return 1;
-    return 1 + runtime.sum(children, [this, &parent](auto r, int i) { return count(r, uts_tree::child(parent, i)); });
+    return 1 +
+           runtime.sum(children, [this, &parent](auto r, int i) { return this->count(r, uts_tree::child(parent, i)); });
   }
 
   template <class Runtime>
