@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21...3.31)
-project(spdag VERSION 0.1.0 DESCRIPTION "A task-graph engine for series-parallel dags" LANGUAGES CXX)
+project(spdag VERSION 0.2.0 DESCRIPTION "A task-graph engine for series-parallel dags" LANGUAGES CXX)
 
 option(SPDAG_BUILD_TESTS "Build the tests (needs GoogleTest)" ${PROJECT_IS_TOP_LEVEL})
 option(SPDAG_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

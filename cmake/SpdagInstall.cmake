@@ -18,8 +18,8 @@ if(TARGET spdag_mpi)
 endif()
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/spdag-config.cmake.in ${spdag_generated}/spdag-config.cmake
   INSTALL_DESTINATION ${spdag_package_dir} NO_SET_AND_CHECK_MACRO)
-# The same rule as the library's SOVERSION.
-write_basic_package_version_file(${spdag_generated}/spdag-config-version.cmake COMPATIBILITY SameMinorVersion)
+# Source that was written for an earlier release still builds. Binaries do not carry over, so SOVERSION is stricter.
+write_basic_package_version_file(${spdag_generated}/spdag-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES
   ${spdag_generated}/spdag-config.cmake
   ${spdag_generated}/spdag-config-version.cmake

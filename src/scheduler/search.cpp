@@ -145,6 +145,7 @@ class search {
   /// Waits a moment for the next part of a repeated loop, touching nothing that its giver uses.
   void linger() noexcept {
     if (!is_free() || here_.waiting.any_may_wake() || has_own_business()) return;
+    if (needs_stack_ && !self_.stacks.try_reserve()) return;
     with_inlet_open(true, [this] { spin_until([this] { return is_called(); }, self_.dealing.patience()); });
   }
 

@@ -19,6 +19,7 @@
 #include "faults/resource.hpp"
 #include "support/own_process.hpp"
 #include "support/scale.hpp"
+#include "support/small_stack.hpp"
 #include "support/waiting.hpp"
 
 #ifndef SPDAG_TEST_SANITIZED
@@ -42,7 +43,7 @@ bool replace_stack_start(void* from, void* to) noexcept {
 
 TEST(system_hooks, refuse_both_calls_that_make_a_stack_and_count_the_stacks_that_live) {
   const long before = live_stacks;
-  {
+  support::on_a_small_stack([before] {
     spdag::scheduler scheduler(1);
     for (const long call : {0, 1}) {
       stack_mappings.arm({call, false});
@@ -50,7 +51,7 @@ TEST(system_hooks, refuse_both_calls_that_make_a_stack_and_count_the_stacks_that
       stack_mappings.disarm();
     }
     EXPECT_EQ(scheduler.run([] { return live_stacks.load(); }), before + 1);
-  }
+  });
   EXPECT_EQ(live_stacks, before);
 }
 

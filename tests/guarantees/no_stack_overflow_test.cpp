@@ -1,6 +1,5 @@
 // Guarantee 5: recursion through any construct, scope or chain of futures continues on a fresh stack, and a task that
 // overflows by itself hits a guard page.
-#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +20,7 @@
 #include "support/nesting.hpp"
 #include "support/own_process.hpp"
 #include "support/scale.hpp"
+#include "support/small_stack.hpp"
 
 namespace {
 
@@ -127,22 +127,6 @@ SPDAG_TEST(no_stack_overflow_in, a_million_nested_spawns) {
 
 constexpr int chain_length = support::scaled(20'000);
 
-/// Calls `body` on a plain thread with far too little stack for one frame per link of a chain.
-void on_a_small_stack(std::function<void()> body) {
-  pthread_attr_t attributes;
-  ASSERT_EQ(pthread_attr_init(&attributes), 0);
-  const auto size = static_cast<std::size_t>(std::max(sysconf(_SC_THREAD_STACK_MIN), 96L << 10));
-  ASSERT_EQ(pthread_attr_setstacksize(&attributes, size), 0);
-  const auto start = [](void* erased) -> void* {
-    (*static_cast<std::function<void()>*>(erased))();
-    return nullptr;
-  };
-  pthread_t thread{};
-  ASSERT_EQ(pthread_create(&thread, &attributes, start, &body), 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
-}
-
 using call_wrapper = std::function<void(const std::function<void()>&)>;
 
 int depth_reached_through(const call_wrapper& wrap, int depth) {
@@ -150,7 +134,7 @@ int depth_reached_through(const call_wrapper& wrap, int depth) {
   const std::function<void()> go_down = [&] {
     if (++reached < depth) wrap(go_down);
   };
-  on_a_small_stack([&] { wrap(go_down); });
+  support::on_a_small_stack([&] { wrap(go_down); });
   return reached;
 }
 
@@ -191,7 +175,7 @@ spdag::future<int> chain_of_increments(spdag::future<int> last) {
 }
 
 TEST(no_stack_overflow_in_a_small_thread, in_a_chain_of_then_that_succeeds_fails_or_is_cancelled) {
-  on_a_small_stack([] {
+  support::on_a_small_stack([] {
     std::vector<spdag::promise<int>> sources(3);
     std::vector<spdag::future<int>> chains = support::futures_of(sources);
     for (spdag::future<int>& each : chains) each = chain_of_increments(std::move(each));
@@ -214,7 +198,7 @@ TEST(no_stack_overflow_in_a_small_thread, in_a_chain_of_unwrapped_futures_that_s
       at_the_end.set();
       return last;
     };
-    on_a_small_stack([&] {
+    support::on_a_small_stack([&] {
       spdag::future<int> outermost = step(chain_length);
       at_the_end.wait();
       if (cancel) {
@@ -240,7 +224,7 @@ spdag::future<void> nest_when_all(spdag::future<void> so_far, std::size_t positi
 }
 
 TEST(no_stack_overflow_in_a_small_thread, in_nested_when_all_that_succeeds) {
-  on_a_small_stack([] {
+  support::on_a_small_stack([] {
     spdag::promise<void> source;
     const spdag::future<void> all = nest_when_all(source.get_future(), 1);
     source.set_value();
@@ -249,7 +233,7 @@ TEST(no_stack_overflow_in_a_small_thread, in_nested_when_all_that_succeeds) {
 }
 
 TEST(no_stack_overflow_in_a_small_thread, in_nested_when_all_that_is_cancelled) {
-  on_a_small_stack([] {
+  support::on_a_small_stack([] {
     for (const std::size_t position : {0U, 1U}) {
       spdag::promise<void> source;
       spdag::future<void> all = nest_when_all(source.get_future(), position);
@@ -299,8 +283,15 @@ void overflow_into_the_guard() {
   ADD_FAILURE() << "half a gibibyte of frames gave " << sum << " and no fault";
 }
 
+TEST(no_stack_overflow_from_a_caller, one_with_room_stays_on_its_own_stack) {
+  const auto outside = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  const auto inside =
+      spdag::scheduler(2).run([] { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); });
+  EXPECT_LT(outside - inside, std::uintptr_t{64} << 10);
+}
+
 TEST(no_stack_overflow_goes_unnoticed, a_tasks_own_overflow_hits_a_guard_page) {
-  support::in_own_process([] { support::run_isolated(overflow_into_the_guard); });
+  support::in_own_process([] { support::on_a_small_stack([] { support::run_isolated(overflow_into_the_guard); }); });
 }
 
 TEST(no_stack_overflow_goes_unnoticed, a_submitted_jobs_own_overflow_hits_a_guard_page) {

@@ -13,6 +13,8 @@ class deque_scenario : public scenario {
   void run_thread(unsigned index) override {
     if (index == 0) return own();
     if (index > 2) return;
+    // A thief that comes late finds a longer deque.
+    for (unsigned delay = index == 2 ? 8 * choose(4) : 0; delay > 0; --delay) pause();
     for (int turn = 0; turn < 3; ++turn) steal();
   }
 
@@ -82,6 +84,44 @@ class forks : public deque_scenario<HasHeavyFence> {
   }
 
   std::array<entry, 3> branches_;
+};
+
+/// The owner takes one task after another out of a branch that stands for all the rest, as a loop takes chunks.
+class shrinking_branch : public scenario {
+ public:
+  void run_thread(unsigned index) override {
+    if (index == 0) return own();
+    for (int turn = 0; index <= 2 && turn < 2; ++turn) {
+      pause();
+      if (const entry* stolen = owner_.steal(nullptr)) run_from(stolen->payload);
+    }
+  }
+
+  void verify() override {
+    for (const unsigned count : runs_) require(count == 1, "each task runs once");
+  }
+
+ private:
+  void own() {
+    rest_.payload = 0;
+    rest_.is_prepared = false;
+    owner_.push(rest_);
+    unsigned next = 0;
+    for (; next < runs_.size() && owner_.deque.try_change(rest_, [&] { rest_.payload = next + 1; }); pause()) {
+      reach("changed");
+      ++runs_[next++];
+    }
+    if (owner_.deque.try_pop(rest_) || owner_.queue.take_back(rest_)) run_from(next);
+  }
+
+  void run_from(unsigned first) {
+    if (first > 0 && first < runs_.size()) reach("split");
+    for (; first < runs_.size(); ++first) ++runs_[first];
+  }
+
+  owner owner_{true};
+  entry rest_;
+  std::array<unsigned, 6> runs_{};
 };
 
 /// A finish with six asyncs. Memory that a thief frees comes back to the owner.
@@ -189,6 +229,10 @@ TEST(Deque, EachAsyncRunsOnce) {
 
 TEST(Deque, EachAsyncRunsOnceWithoutTheHeavyFence) {
   EXPECT_TRUE(holds<asyncs<false>>(10'000, {"popped under the lock", "seized", "stole a bundle", "promoted a marker"}));
+}
+
+TEST(Deque, AChangedBranchLosesNothing) {
+  EXPECT_TRUE(holds<shrinking_branch>(20'000, {"changed", "split", "seized"}));
 }
 
 TEST(Deque, NoReasonIsLost) { EXPECT_TRUE(holds<request>(5'000, {"served", "left raised"})); }

@@ -51,6 +51,57 @@ class snzi_tree : public scenario {
   unsigned emptied_ = 0;
 };
 
+/// A source spawns with no atomic operation, and hands one child to another thread or keeps both.
+class closed_counter : public scenario {
+ public:
+  void run_thread(unsigned index) override {
+    thread_env env{index};
+    if (index == 0) {
+      counter::handles left{};
+      count_.increment_closed(count_.first(), left, right_, env);
+      is_offered_.store(true, std::memory_order_release);  // Pairs with take_right.
+      is_done_[0] = true;
+      if (!take_right()) return end(left);
+      if (count_.try_decrement_beside(left, right_)) {
+        reach("kept both");
+      } else {
+        end(left);
+      }
+    } else if (index > 1 || !take_right()) {
+      return;
+    }
+    is_done_[1] = true;
+    end(right_);
+  }
+
+  void verify() override { require(emptied_ == 1 && count_.is_zero(), "one vertex empties the counter"); }
+
+ private:
+  using counter = spdag::detail::incounter<thread_env>;
+
+  bool take_right() { return is_offered_.exchange(false, std::memory_order_acquire); }
+
+  void end(const counter::handles& vertex) {
+    if (count_.try_decrement_last(vertex)) {
+      reach("ended alone");
+    } else if (counter::decrement(vertex)) {
+      reach("ended atomically");
+    } else {
+      return;
+    }
+    ++emptied_;
+    for (const auto& each : is_done_) require(each, "the last vertex ends after all the others");
+  }
+
+  const spdag::detail::incounter_rules rules_{spdag::dag::incounter_policy::dynamic(0), 2};
+  thread_env maker_;
+  counter count_{rules_, maker_};
+  counter::handles right_{};
+  spdag::detail::atomic<bool> is_offered_{false};
+  std::array<plain<bool>, 2> is_done_;
+  unsigned emptied_ = 0;
+};
+
 enum class tree_shape { grows, capped, fixed };
 
 /// Three vertices, on three threads, each spawn up to twice and signal. The one that reaches zero frees the counter.
@@ -123,6 +174,10 @@ TEST(SnziMutant, ARelaxedLookAtTheChildrenRacesWithTheirMaker) {
 
 TEST(IncounterMutant, ARelaxedClaimRacesWithTheFreeOfTheHandle) {
   EXPECT_TRUE(fails_with<spawns<tree_shape::grows>>(verdict::data_race, {"claim", operation::update}));
+}
+
+TEST(Incounter, AClosedCounterEmptiesOnce) {
+  EXPECT_TRUE(holds<closed_counter>(5'000, {"kept both", "ended alone", "ended atomically"}));
 }
 
 }  // namespace
