@@ -16,11 +16,12 @@ void run_both(action first, branch_task& pushed, action drop_result) {
   }
   bool is_joined = false;
   try {
-    call_with_stack([&] {
+    const auto both = [&] {
       first();
       is_joined = true;
       if (try_pop(pushed) || join_slowly(pushed)) pushed.type->run(pushed, true);
-    });
+    };
+    needs_attention() ? call_with_stack(both) : both();
   } catch (...) {
     if (is_joined) throw;
     abandon(pushed, drop_result);

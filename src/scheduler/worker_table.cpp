@@ -5,7 +5,7 @@ inline namespace v1 {
 namespace detail {
 namespace {
 
-constexpr std::uint16_t cached_blocks = 1024;
+constexpr std::uint32_t cached_blocks = 1024;
 // Beyond the residents, only this many slots keep their caches while they are vacant.
 constexpr std::size_t visitors_with_caches = 8;
 
@@ -44,6 +44,7 @@ worker_table::~worker_table() {
     }
     assert(block->hidden == 0);
     block->occupied = 0;
+    block->first_is_taken = false;
     std::exchange(block, block->next.exchange(nullptr))->is_in_use = false;
   }
 }
@@ -51,7 +52,6 @@ worker_table::~worker_table() {
 void worker_table::add_residents() {
   residents_.resize(scheduler_.settings.workers);
   for (worker*& each : residents_) each = &occupy_any();
-  vacate(*residents_.front());
 }
 
 worker& worker_table::occupy_any() {

@@ -3,7 +3,8 @@
 //
 // Invariant: a slot's bit is set while a thread has it. Slots come in blocks that are reused and never freed, so any
 // thread or signal handler may walk the bits without a lock. A walk costs one load for 64 vacant slots, so a burst of
-// callers leaves little behind.
+// callers leaves little behind. Slot 0 is taken and left at each outermost call, so its bit stays set, where thieves
+// read it, and a flag elsewhere says whether a caller has it.
 #pragma once
 
 #include <vector>
@@ -37,6 +38,7 @@ struct worker_block {
   std::atomic<bool> is_in_use{true};
   worker_block* next_in_process = nullptr;
   alignas(cache_line) std::atomic<std::uint64_t> asleep{0};  ///< A hint for thieves.
+  alignas(cache_line) std::atomic<bool> first_is_taken{false};
 };
 
 class worker_table {
@@ -53,7 +55,7 @@ class worker_table {
   /// Throws std::bad_alloc.
   worker& occupy() {
     worker& callers = *residents_.front();
-    if (SPDAG_UNLIKELY((callers.block.occupied.fetch_or(1) & 1) != 0)) return occupy_any();
+    if (SPDAG_UNLIKELY(callers.block.first_is_taken.exchange(true))) return occupy_any();
     sanitizer::acquire(&callers);
     return callers;
   }
@@ -62,7 +64,8 @@ class worker_table {
     assert(leaving.queue.public_size() == 0 && (leaving.block.occupied & bit_of(leaving)) != 0);
     if (SPDAG_UNLIKELY(leaving.slot() != 0)) drop_caches(leaving);
     sanitizer::release(&leaving);
-    leaving.block.occupied &= ~bit_of(leaving);
+    if (SPDAG_UNLIKELY(leaving.slot() != 0)) return void(leaving.block.occupied &= ~bit_of(leaving));
+    leaving.block.first_is_taken.store(false, std::memory_order_release);  // Pairs with occupy.
   }
 
   /// A hidden worker is passed over by thieves, sleepers and cancellations, so it must have no fiber and no task.

@@ -80,7 +80,7 @@ check_find_package() {
 
 check_versions() {
   local request refused=("$((major + 1)).$minor" "$major.$((minor + 1))" "$major.$minor.$((patch + 1))")
-  ((minor == 0)) || refused+=("$major.$((minor - 1))")
+  configure requested "-DLOCATION=$prefix" "-DREQUEST=$major.1"
   configure requested "-DLOCATION=$prefix" "-DREQUEST=$version;EXACT"
   for request in "${refused[@]}"; do
     fails "not accepted:.*spdag-config.cmake, version: $version" cmake requested "-DREQUEST=$request"

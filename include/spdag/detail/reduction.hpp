@@ -5,6 +5,7 @@
 // from left to right by the thread that began it. Other workers can help with it by working out the later units.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <spdag/detail/index_range.hpp>
 
@@ -34,7 +35,7 @@ class reduction_tree {
   value leaf(extent lo, extent hi, pace& speed) const { return fold_subtree(*this, lo, hi, speed); }
 
  private:
-  // There is one copy of this, so that a compiler cannot round a leaf in two ways.
+  // There is one copy of this, so that a compiler cannot round a leaf in two ways, and its address names the loop.
   __attribute__((noinline)) static value fold_subtree(const reduction_tree& self, extent lo, extent hi, pace& speed) {
     if (SPDAG_LIKELY(hi - lo <= self.grain_)) return self.fold_(lo, hi, speed);
     const extent middle = middle_of(lo, hi);
@@ -73,7 +74,7 @@ class reduction {
       const auto leaf = [this](extent lo, extent hi, pace& speed) { return fold_units(lo, hi, speed); };
       return reduction_tree(std::min(longest_leaf, range_.length() - 1), leaf, merge).run(range_.length(), unit_);
     } else {
-      const auto leaf = [this](extent lo, extent hi, pace& /*speed*/) { return fold_items(lo, hi); };
+      const auto leaf = [this](extent lo, extent hi, pace& /*speed*/) { return fold_items(lo, hi, map_); };
       return reduction_tree(unit_, leaf, merge).run(range_.length());
     }
   }
@@ -87,20 +88,22 @@ class reduction {
 
   T combine(T&& left, T&& right) const { return static_cast<T>(combine_(std::move(left), std::move(right))); }
 
-  // There is one copy of this too, whichever thread has the unit.
-  __attribute__((noinline)) T fold_items(extent lo, extent hi) const {
-    local_t<Map> map = map_;
+  SPDAG_INLINE T fold_items(extent lo, extent hi, const Map& map) const {
     auto total = static_cast<T>(map(range_[lo]));
     range_.for_each(lo + 1, hi, [&](auto i) { total = combine(std::move(total), static_cast<T>(map(i))); });
     return total;
   }
 
-  SPDAG_INLINE T value_of_unit(extent lo) const {
-    if constexpr (is_exact) {
-      return static_cast<T>(map_(range_[lo]));
-    } else {
-      return fold_items(lo, lo + std::min(unit_, range_.length() - lo));
+  /// Stores the value of each unit of [lo, hi), and returns the end of those. There is one copy of this, whichever
+  /// thread has the units, so that a compiler cannot round them in two ways.
+  __attribute__((noinline)) uninitialized<T>* store_units(extent lo, extent hi, uninitialized<T>* values) const {
+    local_t<Map> map = map_;
+    for (const extent unit = is_exact ? 1 : unit_; lo < hi; ++values) {
+      const extent end = lo + std::min(unit, hi - lo);
+      values->construct_from([&] { return fold_items(lo, end, map); });
+      lo = end;
     }
+    return values;
   }
 
   SPDAG_INLINE void append(T& total, T next) const {
@@ -108,20 +111,31 @@ class reduction {
     round_here(total);
   }
 
+  /// Appends some values, of which there is at least one if there is no total yet.
+  SPDAG_INLINE void append_all(std::optional<T>& so_far, uninitialized<T>* next, const uninitialized<T>* end) const {
+    T total = so_far ? *so_far : next++->get();
+    for (; next != end; ++next) append(total, next->get());
+    so_far = total;
+  }
+
   void walk(range_rest& rest, std::optional<T>& so_far) const {
-    [[maybe_unused]] local_t<Map> map = map_;
-    [[maybe_unused]] const Range range = range_;
     chunk_cursor chunk(rest);
-    T total = so_far ? *so_far : value_of_unit(chunk.lo());
-    extent lo = so_far ? chunk.lo() : chunk.lo() + std::min(unit_, chunk.hi() - chunk.lo());
     if constexpr (is_exact) {
+      local_t<Map> map = map_;
+      const Range range = range_;
+      const extent lo = so_far ? chunk.lo() : chunk.lo() + 1;
+      T total = so_far ? *so_far : static_cast<T>(map(range[chunk.lo()]));
       range.for_chunks(chunk, lo, [&](auto i) { append(total, static_cast<T>(map(i))); });
+      so_far = total;
     } else {
+      std::array<uninitialized<T>, 16> values;
       do {
-        for (; lo < chunk.hi(); lo += std::min(unit_, chunk.hi() - lo)) append(total, value_of_unit(lo));
+        for (extent lo = chunk.lo(), hi = 0; lo < chunk.hi(); lo = hi) {
+          hi = lo + std::min(values.size() * unit_, chunk.hi() - lo);
+          append_all(so_far, values.data(), store_units(lo, hi, values.data()));
+        }
       } while (chunk.advance());
     }
-    so_far = total;
   }
 
   T fold_units(extent lo, extent hi, pace& speed) const {
@@ -133,15 +147,11 @@ class reduction {
         [&, &whole = speed.loop](extent first, forecast plan) {
           shared_count = (hi - first - 1) / unit_ + 1;
           shared.reset(new uninitialized<T>[shared_count]);  // NOLINT(modernize-make-unique): that would clear it.
-          share_chunks(whole, first, hi, plan, [&](extent from, extent to) {
-            for (uninitialized<T>* slot = &shared[(from - first) / unit_]; from < to; from += std::min(unit_, to - from))
-              slot++->construct_from([&] { return value_of_unit(from); });
-          });
+          share_chunks(whole, first, hi, plan,
+                       [&](extent from, extent to) { store_units(from, to, &shared[(from - first) / unit_]); });
         });
-    extent next = 0;
-    T result = total ? *total : shared[next++].get();
-    for (; next < shared_count; ++next) append(result, shared[next].get());
-    return result;
+    append_all(total, shared.get(), shared.get() + shared_count);
+    return *total;
   }
 
   const Range range_;

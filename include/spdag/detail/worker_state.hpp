@@ -43,7 +43,7 @@ class block_cache {
   }
 
   /// Frees every block, and lets the cache hold `capacity` of each size from now on.
-  void reset(std::uint16_t capacity) noexcept {
+  void reset(std::uint32_t capacity) noexcept {
     for (std::size_t index = 0; index < classes; ++index) {
       while (has(index)) ::operator delete(take(index));
       room_[index] = capacity;
@@ -56,7 +56,7 @@ class block_cache {
   };
 
   block* first_[classes] = {};
-  std::uint16_t room_[classes] = {};
+  std::uint32_t room_[classes] = {};
 };
 
 /// What every coroutine needs of the innermost host on the running fiber, kept where one load reaches it.
