@@ -8,6 +8,7 @@
 #include <array>
 #include <memory>
 #include <spdag/detail/index_range.hpp>
+#include <spdag/detail/rounding.hpp>
 
 namespace spdag {
 inline namespace v1 {
@@ -53,12 +54,6 @@ constexpr extent reduction_unit(extent length) noexcept {
   extent unit = largest_chunk;
   while (unit > 1 && unit > length / 128) unit /= 2;
   return unit;
-}
-
-/// Makes the compiler treat `value` as stored and loaded, so that it cannot fuse or reorder the arithmetic round it.
-template <class T>
-SPDAG_INLINE void round_here(T& value) noexcept {
-  if constexpr (!std::is_integral_v<T>) asm("" : "+m"(value));
 }
 
 /// Folds the items of a range with `combine(T&&, T&&)`, where `map(index)` gives a T.

@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <spdag/detail/loop.hpp>
+#include <spdag/detail/rounding.hpp>
 
 namespace spdag {
 inline namespace v1 {
@@ -59,8 +60,7 @@ class short_loop : branch_task {
   SPDAG_INLINE static value value_at(const Item& item, extent at) {
     const auto call = [&] { return item(at); };
     value result = value_of(call);
-    // A thief's value is rounded and stored, so the compiler must not fuse this one with the operation that follows.
-    if constexpr (has_values && !std::is_integral_v<value>) asm("" : "+m"(result));
+    if constexpr (has_values) round_here(result);
     return result;
   }
 
