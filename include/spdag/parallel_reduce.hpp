@@ -48,11 +48,15 @@ T parallel_reduce(First first, Last last, T identity, Map&& map, Combine&& combi
   if (range.length() > detail::short_length)
     return detail::reduce_by_tree(first, last, std::move(identity), shared_map, shared_combine);
   const auto item = [&shared_map, base = range[0]](detail::extent at) {
-    return static_cast<T>(shared_map(detail::advance(base, at)));
+    return detail::call_repeatably<T>([&shared_map](index i) { return static_cast<T>(shared_map(i)); },
+                                      detail::advance(base, at));
   };
   return detail::short_loop<decltype(item)>::run(
       item, range.length(), std::move(identity), [&shared_combine](T& total, T&& next) {
-        total = static_cast<T>(shared_combine(std::move(total), std::move(next)));
+        const auto both = [&shared_combine](T&& left, T&& right) {
+          return static_cast<T>(shared_combine(std::move(left), std::move(right)));
+        };
+        total = detail::call_repeatably<T>(both, std::move(total), std::move(next));
       });
 }
 

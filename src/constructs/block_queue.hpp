@@ -172,6 +172,7 @@ class block_queue : public queue_end {
       if (stolen.is_empty()) return move_in(oldest.release(), 1);
       const auto [from, count] = stolen.take_adjacent((end - own_tail()) / slots_.size);
       move_in(from, count);
+      sanitizer::release(&tail);
       // A thief that seizes meanwhile may miss some of these, which is harmless since the tail only rises.
       move_tail(own_tail() + count * slots_.size, own_tail());
     }

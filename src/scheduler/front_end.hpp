@@ -4,9 +4,9 @@
 //   Tasks     push, pop, take_back and await_thief move entries on the calling task's deque.
 //   Finishes  finish_scope counts loose tasks, and submitted_scope does so for a job that nobody is inside.
 //   Contexts  run_job and run_cancel_scope change the job or the cancellation scopes of what follows.
-//   Requests  serve (see worker_state.hpp) and yield answer a raised limit, and throw_if_cancelled acts on one of its
-//   causes. Waiting   wait_on and wake_on suspend and resume tasks and plain threads alike. Stacks    call_with_stack,
-//   and the means for a construct to run code on stacks of its own.
+//   Requests  serve and yield answer a raised limit, and throw_if_cancelled acts on one of its causes.
+//   Waiting   wait_on and wake_on suspend and resume tasks and plain threads alike.
+//   Stacks    call_with_stack, and the means for a construct to run code on stacks of its own.
 //
 // Unless it says otherwise, an operation may be called only from a task. None keeps hold of the calling thread, so they
 // can be used by code that changes threads between two calls.

@@ -168,10 +168,7 @@ class search {
         relax();
         now_ = clock::now();
         if (now_ < next_peek) continue;
-        if (defers || has_own_business()) return;
-        if (now_ >= next_look_ && self_.stealing.peek(self_, now_)) return;
-        // A look costs an owner a cache miss, which matters to a short loop and is worth less the longer they fail.
-        if (now_ >= next_look_) next_look_ = now_ + std::min(between_yields, (now_ - idle_since_) / 8);
+        if (defers || has_own_business() || self_.stealing.peek(self_, now_)) return;
         pause_ = std::min<std::chrono::nanoseconds>(2 * pause_ + pause_for_each, longest_pause);
         next_peek = now_ + pause_;
       }
@@ -227,7 +224,7 @@ class search {
   const unsigned cores_ = std::min(scheduler_.settings.workers, static_cast<unsigned>(scheduler_.machine.cpus()));
   const std::chrono::nanoseconds brief_ = brief_idleness + cores_ * brief_idleness_for_each;
   const bool needs_stack_;
-  time_point now_ = clock::now(), idle_since_ = now_, next_look_ = now_;
+  time_point now_ = clock::now(), idle_since_ = now_;
   std::chrono::nanoseconds pause_{};
   std::optional<gift> given_;
   bool is_exempt_;

@@ -57,6 +57,14 @@ SPDAG_TEST(repeated_loops, run_whole_chunks_up_to_the_end_of_the_index_type) {
   check(std::numeric_limits<std::uint64_t>::max(), 4096);
 }
 
+struct point {
+  explicit point(int i) : x(i), y(1) {}
+  point(double its_x, double its_y) : x(its_x), y(its_y) {}
+  bool operator==(const point& other) const { return x == other.x && y == other.y; }
+
+  double x, y;
+};
+
 SPDAG_TEST(repeated_loops, group_alike_wherever_they_stall) {
   // These operations are far from associative, so any change of grouping changes the result.
   const auto check = [](auto zero, auto combine) {
@@ -69,12 +77,15 @@ SPDAG_TEST(repeated_loops, group_alike_wherever_they_stall) {
         };
         const auto result = spdag::parallel_reduce(0, length, zero, map, combine);
         if (round == 0) first = result;
-        ASSERT_EQ(result, first) << length;
+        ASSERT_TRUE(result == first) << length;
       }
     }
   };
   check(std::uint64_t{0}, [](std::uint64_t left, std::uint64_t right) { return left * 31 + right * 7 + 1; });
   check(0.0, [](double left, double right) { return left * 0.999 - right * 0.5; });
+  // Where there is a fused multiply-add, a compiler has two ways to round each of these sums.
+  check(point(0),
+        [](point left, point right) { return point(0.3 * left.x + 0.7 * right.y, 0.6 * left.y - 0.4 * right.x); });
 }
 
 SPDAG_TEST(repeated_loops, pass_on_an_exception_from_any_part) {
@@ -116,6 +127,23 @@ SPDAG_TEST(repeated_loops, do_all_their_work_or_report_a_cancellation) {
     ASSERT_TRUE(is_complete || last_wanted >= 0);
     ASSERT_TRUE(!is_complete || std::count(visits.begin(), visits.end(), 1) == 10'000);
   }
+}
+
+SPDAG_TEST(repeated_loops, pass_on_a_cancellation_as_such) {
+  for_each_chunked_loop([](auto loop) {
+    for (int round = 0; round < support::scaled(100); ++round) {
+      const auto body = [failing = round % 2 == 0 ? -1 : 100 + round](int i) {
+        if (i == failing) support::compute_for(50us);
+        if (i == failing) throw spdag::cancelled();
+        if (i % 512 == 0) support::compute_for(1us);
+      };
+      if (round % 2 == 0) {
+        loop(20'000, body);
+      } else {
+        ASSERT_THROW(loop(20'000, body), spdag::cancelled);
+      }
+    }
+  });
 }
 
 SPDAG_TEST(repeated_loops_with_thieves, share_the_neighbours_of_an_iteration_that_is_suddenly_slow) {

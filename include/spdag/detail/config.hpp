@@ -5,6 +5,11 @@
 #define SPDAG_API __attribute__((visibility("default")))
 #define SPDAG_INLINE inline __attribute__((always_inline))
 #define SPDAG_COLD __attribute__((noinline, cold))
+#ifdef __clang__
+#define SPDAG_ONE_COPY __attribute__((noinline))
+#else
+#define SPDAG_ONE_COPY __attribute__((noinline, noclone))
+#endif
 #define SPDAG_LIKELY(condition) __builtin_expect(static_cast<bool>(condition), 1)
 #define SPDAG_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
 

@@ -46,6 +46,8 @@ class failure {
     if (SPDAG_UNLIKELY(happened())) throw skipped();
     try {
       return task();
+    } catch (const skipped&) {  // From a task within this one.
+      throw;
     } catch (...) {
       set(std::current_exception());
       throw;

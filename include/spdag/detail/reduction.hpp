@@ -8,7 +8,6 @@
 #include <array>
 #include <memory>
 #include <spdag/detail/index_range.hpp>
-#include <spdag/detail/rounding.hpp>
 
 namespace spdag {
 inline namespace v1 {
@@ -32,12 +31,12 @@ class reduction_tree {
     return SPDAG_UNLIKELY(speed.is_recorded()) ? std::max(grain_, speed.batch()) : grain_;
   }
   static extent divide(extent lo, extent hi, unsigned /*ways*/) noexcept { return middle_of(lo, hi); }
-  value join(value&& left, value&& right) const { return merge_(std::move(left), std::move(right)); }
+  SPDAG_ONE_COPY value join(value&& left, value&& right) const { return merge_(std::move(left), std::move(right)); }
   value leaf(extent lo, extent hi, pace& speed) const { return fold_subtree(*this, lo, hi, speed); }
 
  private:
   // There is one copy of this, so that a compiler cannot round a leaf in two ways, and its address names the loop.
-  __attribute__((noinline)) static value fold_subtree(const reduction_tree& self, extent lo, extent hi, pace& speed) {
+  SPDAG_ONE_COPY static value fold_subtree(const reduction_tree& self, extent lo, extent hi, pace& speed) {
     if (SPDAG_LIKELY(hi - lo <= self.grain_)) return self.fold_(lo, hi, speed);
     const extent middle = middle_of(lo, hi);
     value left = self.leaf(lo, middle, speed);
@@ -91,7 +90,7 @@ class reduction {
 
   /// Stores the value of each unit of [lo, hi), and returns the end of those. There is one copy of this, whichever
   /// thread has the units, so that a compiler cannot round them in two ways.
-  __attribute__((noinline)) uninitialized<T>* store_units(extent lo, extent hi, uninitialized<T>* values) const {
+  SPDAG_ONE_COPY uninitialized<T>* store_units(extent lo, extent hi, uninitialized<T>* values) const {
     local_t<Map> map = map_;
     for (const extent unit = is_exact ? 1 : unit_; lo < hi; ++values) {
       const extent end = lo + std::min(unit, hi - lo);
@@ -102,8 +101,8 @@ class reduction {
   }
 
   SPDAG_INLINE void append(T& total, T next) const {
-    total = combine(std::move(total), std::move(next));
-    round_here(total);
+    total =
+        call_repeatably<T>([this](T left, T right) { return combine(std::move(left), std::move(right)); }, total, next);
   }
 
   /// Appends some values, of which there is at least one if there is no total yet.

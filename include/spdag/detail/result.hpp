@@ -29,6 +29,22 @@ SPDAG_INLINE value_t<result_t<F&>> value_of(F& f) {
   }
 }
 
+template <class F, class... Args>
+SPDAG_ONE_COPY decltype(auto) call_one_copy(const F f, Args... args) {
+  return f(std::move(args)...);
+}
+
+/// Calls `f`, whose arithmetic gives a T. A compiler may fuse and round two inlined copies in two ways, so where timing
+/// picks the caller they all have to share one. An integer is exact, and needs no such care.
+template <class T, class F, class... Args>
+SPDAG_INLINE decltype(auto) call_repeatably(const F& f, Args&&... args) {
+  if constexpr (std::is_integral_v<T>) {
+    return f(std::forward<Args>(args)...);
+  } else {
+    return call_one_copy(f, std::forward<Args>(args)...);
+  }
+}
+
 /// Has `runner` call `f`, and returns the result of `f`.
 template <class Runner, class F>
 result_t<F&> call_through(Runner&& runner, F& f) {

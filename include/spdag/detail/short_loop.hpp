@@ -6,7 +6,6 @@
 
 #include <memory>
 #include <spdag/detail/loop.hpp>
-#include <spdag/detail/rounding.hpp>
 
 namespace spdag {
 inline namespace v1 {
@@ -59,9 +58,7 @@ class short_loop : branch_task {
 
   SPDAG_INLINE static value value_at(const Item& item, extent at) {
     const auto call = [&] { return item(at); };
-    value result = value_of(call);
-    if constexpr (has_values) round_here(result);
-    return result;
+    return value_of(call);
   }
 
   SPDAG_COLD values compute(extent first) const {
