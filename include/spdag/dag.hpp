@@ -5,6 +5,7 @@
 #include <spdag/detail/block.hpp>
 #include <spdag/errors.hpp>
 #include <spdag/future.hpp>
+#include <tuple>
 
 namespace spdag {
 inline namespace v1 {
@@ -73,8 +74,8 @@ class SPDAG_API vertex {
     detail::body_ptr before = detail::make_body(std::forward<First>(first));
     detail::body_ptr after = detail::make_body(std::forward<Then>(then));
     chain_bodies(*before, *after);
-    static_cast<void>(before.release());
-    static_cast<void>(after.release());
+    std::ignore = before.release();
+    std::ignore = after.release();
   }
 
   /// Ends this path of the dag.

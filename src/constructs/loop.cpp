@@ -50,7 +50,8 @@ class block_pace : public pace {
   extent largest_block(extent lo) const noexcept {
     if (last_length_ == 0) return batch_;
     // Blocks get shorter towards the end, so that the workers finish together.
-    const extent hiding = std::max<extent>(16 * within_set_up_, 8), fair = std::max(2 * within_set_up_, (end_ - lo) / 8);
+    const extent hiding = std::max<extent>(16 * within_set_up_, 8),
+                 fair = std::max(2 * within_set_up_, (end_ - lo) / 8);
     return std::max(batch_, std::min(hiding, fair));
   }
 

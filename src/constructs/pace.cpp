@@ -63,7 +63,11 @@ pace::pace(loop_state& its_loop, extent end, forecast plan) noexcept : loop(its_
   first_chunk_ = std::min(chunk_, safe);
   chunk_ = std::min(chunk_, power_of_two_within(loop.length / 4));
   if (SPDAG_UNLIKELY(style_ != style::chunked)) batch_ = std::min(batch_, safe);
-  plan.is_short && style_ == style::chunked ? void(due_ = UINT64_MAX) : start_clock();
+  if (plan.is_short && style_ == style::chunked) {
+    due_ = UINT64_MAX;
+  } else {
+    start_clock();
+  }
 }
 
 // A small part of one worker's share, which is all that may be staked on a forecast.
@@ -74,7 +78,8 @@ extent pace::safe_length() const noexcept {
 void pace::set_sizes(extent fitting) noexcept {
   const bool has_chunks = style_ == style::chunked && fitting >= least_for_chunks;
   batch_ = has_chunks ? slices_in_a_batch * fitting : std::min(fitting, largest_whole_batch);
-  first_chunk_ = chunk_ = has_chunks ? power_of_two_within(std::min(fitting / chunks_in_a_slice, largest_chunk)) : batch_;
+  first_chunk_ = chunk_ =
+      has_chunks ? power_of_two_within(std::min(fitting / chunks_in_a_slice, largest_chunk)) : batch_;
   due_ = (std::min(fitting, batch_) + 1) / 2;
 }
 

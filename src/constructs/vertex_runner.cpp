@@ -14,7 +14,7 @@ void pin(join_vertex& join) noexcept {
 void unpin(join_vertex* join, std::uint32_t count = 1) noexcept {
   for (; join != nullptr && join->then != nullptr; count = 1) {
     sanitizer::release(&join->pins);
-    if (join->pins != count && (join->pins -= count) != 0) return;
+    if (join->pins != count && join->pins.fetch_sub(count) != count) return;
     sanitizer::acquire(&join->pins);
     const place unused = place_of(*join->then);
     body_deleter()(join->then);

@@ -45,7 +45,9 @@ std::exception_ptr await_thief(branch_task& stolen) noexcept {
   return std::move(outcome.error.get());
 }
 
-bool deal(branch_task& given, unsigned ways) noexcept { return worker::here().dealing.deal(worker::here(), given, ways); }
+bool deal(branch_task& given, unsigned ways) noexcept {
+  return worker::here().dealing.deal(worker::here(), given, ways);
+}
 
 std::exception_ptr await_dealt(branch_task& given) noexcept {
   const latch& ended = branch_outcome::of(given).ended;

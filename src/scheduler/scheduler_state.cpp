@@ -35,7 +35,8 @@ SPDAG_COLD scheduler_state* replace_default_state(scheduler_state* existing) {
 
 SPDAG_INLINE scheduler_state& get_default_state() {
   scheduler_state* existing = default_state;
-  if (SPDAG_UNLIKELY(existing == nullptr || existing->is_from_before_fork())) existing = replace_default_state(existing);
+  if (SPDAG_UNLIKELY(existing == nullptr || existing->is_from_before_fork()))
+    existing = replace_default_state(existing);
   sanitizer::acquire(&default_state);
   return *existing;
 }

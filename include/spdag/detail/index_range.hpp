@@ -61,7 +61,8 @@ class index_range {
         // Most chunks have this length, and a compiler does much better when it knows the count.
         index base = advance((*this)[0], lo);
         do {
-          for (int offset = 0; offset < int{largest_chunk}; ++offset) body(static_cast<index>(base + static_cast<index>(offset)));
+          for (int offset = 0; offset < int{largest_chunk}; ++offset)
+            body(static_cast<index>(base + static_cast<index>(offset)));
           base = static_cast<index>(base + index{largest_chunk});
         } while (chunk.advance_fully());
       } else {

@@ -23,8 +23,9 @@ class number_sort {
     const offset size = last - first;
     if (size <= shortest_share) return number_sort(size, 1).sort(first, last, levels);
     start_construct([&] {
-      // Spare shares cover for a worker that comes late, and let a profile made on few workers show the parallelism.
-      number_sort(size, static_cast<offset>(std::max(worker_count(), 8U))).sort(first, last, levels);
+      // Spare shares cover for a worker that comes late. A profile has to show what a larger machine could do.
+      const unsigned shares = std::max(worker_count(), is_recorded() ? 128U : 8U);
+      number_sort(size, static_cast<offset>(shares)).sort(first, last, levels);
     });
   }
 
