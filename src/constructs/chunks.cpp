@@ -64,7 +64,7 @@ SPDAG_COLD void range_rest::resume(pace& speed, walker walk) {
     speed.loop.errors.run_task([] {});
     if (!is_raised()) continue;
     // A request is best answered with an older entry, and failing that with half of the rest.
-    if (this_worker().newest() == nullptr) return share_(first_, {});
+    if (!has_private_tasks()) return share_(first_, {});
     attend();
   }
 }

@@ -20,8 +20,8 @@ SPDAG_INLINE observed_task* observed_user(const dag_state& dag) noexcept {
 }
 
 /// Whether the calling thread is running one of the dag's tasks, and may push more with no further ado.
-SPDAG_INLINE bool is_plainly_in(const worker_state& self, const dag_state& dag) noexcept {
-  return self.finish == &dag.scope && dag.scope.observed == nullptr;
+SPDAG_INLINE bool is_plainly_in(const dag_state& dag) noexcept {
+  return current_finish() == &dag.scope && dag.scope.observed == nullptr;
 }
 
 /// Gives the children of `parent` their places, and uses it up.
@@ -126,21 +126,19 @@ using detail::join_vertex;
 void vertex::throw_used() { throw usage_error("spdag: this vertex has already been used up or moved from"); }
 
 void vertex::spawn_bodies(detail::vertex_task& left, detail::vertex_task& right) noexcept {
-  detail::worker_base& self = detail::worker_base::here();
   detail::dag_state& dag = join_vertex::of(where_).dag;
-  if (SPDAG_UNLIKELY(!detail::is_plainly_in(self, dag))) return detail::spawn_slowly(dag, where_, left, right);
-  detail::place_children(where_, left, right, self.env);
-  detail::push(right, self);
-  detail::push(left, self);
+  if (SPDAG_UNLIKELY(!detail::is_plainly_in(dag))) return detail::spawn_slowly(dag, where_, left, right);
+  detail::place_children(where_, left, right, detail::own_env());
+  detail::push(right);
+  detail::push(left);
 }
 
 void vertex::chain_bodies(detail::vertex_task& first, detail::vertex_task& then) {
   require_live();
-  detail::worker_base& self = detail::worker_base::here();
   detail::dag_state& dag = join_vertex::of(where_).dag;
-  if (SPDAG_UNLIKELY(!detail::is_plainly_in(self, dag))) return detail::chain_slowly(dag, where_, first, then);
-  detail::place_chain(where_, first, then, self.env);
-  detail::push(first, self);
+  if (SPDAG_UNLIKELY(!detail::is_plainly_in(dag))) return detail::chain_slowly(dag, where_, first, then);
+  detail::place_chain(where_, first, then, detail::own_env());
+  detail::push(first);
 }
 
 void vertex::signal() {

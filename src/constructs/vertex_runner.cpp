@@ -102,7 +102,7 @@ SPDAG_INLINE bool release_join(join_vertex& after, std::uint32_t held) noexcept 
 
 /// Destroys a body that has returned, and then ends its vertex if it has not used that. Returns the task to run next,
 /// or null if the caller should look for one.
-SPDAG_INLINE task* retire(worker_state& self, finish_scope& scope, vertex_task& body) noexcept {
+SPDAG_INLINE task* retire(finish_scope& scope, vertex_task& body) noexcept {
   const place& where = place_of(body);
   const place unused{where.finish, {nullptr, where.handles.decrement, where.handles.higher, false, 0}};
   body_deleter()(&body);
@@ -111,13 +111,12 @@ SPDAG_INLINE task* retire(worker_state& self, finish_scope& scope, vertex_task& 
   if (join.try_decrement_last(unused.handles)) {
     sanitizer::acquire(&join);
     // `then` would be pushed only to be popped.
-    if (SPDAG_LIKELY(join.then != nullptr && &join.dag.scope == &scope && !self.is_raised())) return join.then;
+    if (SPDAG_LIKELY(join.then != nullptr && &join.dag.scope == &scope && !is_raised())) return join.then;
     start_after(join);
     return nullptr;
   }
   // The next task is usually the only other vertex ahead of the join, and then nobody else can be using the counter.
-  task* next = self.newest();
-  if (next == &scope || next == nullptr || !self.try_pop_loose(next)) next = nullptr;
+  task* next = try_pop_loose(scope);
   if (next == nullptr || !join.try_decrement_beside(unused.handles, place_of(static_cast<vertex_task&>(*next)).handles))
     signal_vertex(unused);
   return next;
@@ -132,8 +131,7 @@ void start_after(join_vertex& join) noexcept {
 // Runs `first` and the vertices that follow it on the deque. Neighbours mostly share their finish vertices, so one pin
 // serves many.
 void run_vertices(task& first, bool /*execute*/) {
-  worker_state& self = this_worker();
-  finish_scope& scope = *self.finish;
+  finish_scope& scope = *current_finish();
   pin_path pinned;
   for (task* next = &first; next != nullptr;) {
     auto& body = static_cast<vertex_task&>(*next);
@@ -141,8 +139,8 @@ void run_vertices(task& first, bool /*execute*/) {
     const std::uint32_t held = after != nullptr && pinned.take(*after) ? 2 : 1;
     pinned.move_to(join_vertex::of(place_of(body)));
     const bool is_gone = call_body(scope, body) || (after != nullptr && !release_join(*after, held));
-    next = is_gone ? nullptr : retire(self, scope, body);
-    if (next == nullptr) next = scope.next_task(self);
+    next = is_gone ? nullptr : retire(scope, body);
+    if (next == nullptr) next = scope.next_task();
     if (SPDAG_UNLIKELY(next == nullptr)) next = scope.next_public_task();
   }
 }

@@ -94,7 +94,8 @@ inline void throw_if_cancelled() {
 void push_slowly(task& entry) noexcept;
 
 /// Pushes a task, and runs no other. A loose one belongs to current_finish().
-SPDAG_INLINE void push(task& entry, worker_state& self = this_worker()) noexcept {
+SPDAG_INLINE void push(task& entry) noexcept {
+  worker_state& self = this_worker();
   if (SPDAG_UNLIKELY(self.is_raised())) return push_slowly(entry);
   self.push(entry);
   if (SPDAG_UNLIKELY(self.is_raised())) serve();
@@ -110,6 +111,15 @@ SPDAG_INLINE bool pop(task& entry) noexcept {
 
 /// Pops a branch if it is the newest and the limit is not raised.
 SPDAG_INLINE bool try_pop(branch_task& pushed) noexcept { return this_worker().try_pop(pushed); }
+
+/// Pops the newest task of the current finish, if that needs neither the lock nor any other work. Otherwise null.
+SPDAG_INLINE task* try_pop_loose(const finish_scope& current) noexcept {
+  worker_state& self = this_worker();
+  task* entry = self.newest();
+  return entry != &current && entry != nullptr && self.try_pop_loose(entry) ? entry : nullptr;
+}
+
+inline bool has_private_tasks() noexcept { return this_worker().newest() != nullptr; }
 
 /// Takes a branch back, wherever it lies. False if another fiber has it.
 bool take_back(branch_task& pushed) noexcept;
@@ -133,7 +143,10 @@ void count_seizure() noexcept;
 
 void count_nodes_made_outside(scheduler_state& scheduler, std::uint64_t count) noexcept;
 
-/// From any thread: calls `use` with what the dag model needs of a thread, to count vertices of `scheduler`.
+/// What the dag model needs of the calling thread.
+SPDAG_INLINE thread_env& own_env() noexcept { return worker_base::here().env; }
+
+/// From any thread: calls `use` with such an environment, to count vertices of `scheduler`.
 template <class Use>
 SPDAG_INLINE auto with_env(scheduler_state& scheduler, Use use) {
   if (worker_base& self = worker_base::here(); SPDAG_LIKELY(self.scheduler == &scheduler)) return use(self.env);
