@@ -49,7 +49,8 @@ void fork_slowly(action first, branch_task& pushed, action drop_result) {
   });
 }
 
-void deal_slowly(action first, branch_task& second, action drop_result, unsigned ways) {
+void deal_slowly(action first, branch_task& second, action drop_result, unsigned ways,
+                 function_ref<void(bool)> note_order) {
   if (!deal(second, ways)) {
     push(second);
     return fork_slowly(first, second, drop_result);
@@ -59,6 +60,7 @@ void deal_slowly(action first, branch_task& second, action drop_result, unsigned
   } catch (...) {
     abandon(second, drop_result);
   }
+  note_order(has_ended(second));
   if (const std::exception_ptr error = await_dealt(second)) std::rethrow_exception(error);
 }
 

@@ -1,5 +1,5 @@
 // The loops whose iterations give no result.
-#include <spdag/detail/loop.hpp>
+#include <spdag/detail/index_range.hpp>
 
 #include "constructs/pace.hpp"
 #include "scheduler/front_end.hpp"
@@ -15,8 +15,13 @@ struct independent_work {
   static value join(value /*left*/, value /*right*/) noexcept { return {}; }
   extent grain() const noexcept { return unit; }
 
-  extent divide(extent lo, extent hi, unsigned ways) const noexcept {
-    const extent left = ways % 2 == 0 ? middle_of(lo, hi) - lo : (hi - lo) - (hi - lo) / ways * (ways / 2);
+  extent divide(extent lo, extent hi, unsigned ways, lean learnt) const noexcept {
+    extent left = ways % 2 == 0 ? middle_of(lo, hi) - lo : (hi - lo) - (hi - lo) / ways * (ways / 2);
+    // With few iterations for each worker, moving even one would do more harm than the lateness that it answers.
+    if (learnt.steps() != 0 && (hi - lo) / 64 >= ways) {
+      left = static_cast<extent>(left + wide_int{hi - lo} * learnt.steps() / lean::whole);
+      if (hi - lo >= extent{64} * ways * 16) left = left / 16 * 16;  // That keeps the right half's vectors aligned.
+    }
     return lo + std::max(std::min(left, hi - lo - 1) & ~(unit - 1), unit);
   }
 

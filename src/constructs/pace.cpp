@@ -49,6 +49,14 @@ forecast forecast_for(const loop_state& loop) noexcept {
   return {known.speed, static_cast<std::uint16_t>(std::max<extent>(ways, 1))};
 }
 
+lean& lean::of(const loop_state& loop, unsigned ways) noexcept {
+  [[gnu::tls_model("initial-exec")]] static thread_local std::array<lean, 16> table{};
+  const std::uint64_t hash = (loop.site + ways) * 0x9e3779b97f4a7c15;
+  lean& found = table[hash >> 60];
+  if (const auto tag = static_cast<std::uint16_t>(hash >> 32); std::exchange(found.tag_, tag) != tag) found.steps_ = 0;
+  return found;
+}
+
 pace::pace(loop_state& its_loop, extent end, forecast plan) noexcept : loop(its_loop), end_(end), plan_(plan) {
   if (SPDAG_UNLIKELY(observed() != nullptr)) {
     style_ = style::recorded;

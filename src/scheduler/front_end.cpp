@@ -49,9 +49,10 @@ bool deal(branch_task& given, unsigned ways) noexcept {
   return worker::here().dealing.deal(worker::here(), given, ways);
 }
 
+bool has_ended(branch_task& given) noexcept { return branch_outcome::of(given).ended.is_set(); }
+
 std::exception_ptr await_dealt(branch_task& given) noexcept {
-  const latch& ended = branch_outcome::of(given).ended;
-  if (!ended.is_set()) spin_until([&] { return ended.is_set(); }, worker::here().dealing.patience());
+  if (!has_ended(given)) spin_until([&] { return has_ended(given); }, worker::here().dealing.patience());
   return await_thief(given);
 }
 

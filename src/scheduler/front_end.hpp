@@ -131,6 +131,9 @@ std::exception_ptr await_thief(branch_task& stolen) noexcept;
 /// nothing changed, if that worker is not waiting for one. The caller is not being observed.
 bool deal(branch_task& given, unsigned ways) noexcept;
 
+/// Whether such a branch has ended.
+bool has_ended(branch_task& given) noexcept;
+
 /// await_thief for such a branch, which is expected to end at about the same time as its sibling.
 std::exception_ptr await_dealt(branch_task& given) noexcept;
 

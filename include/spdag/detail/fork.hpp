@@ -14,7 +14,9 @@ SPDAG_API void fork_slowly(action first, branch_task& pushed, action drop_result
 
 /// The same for a branch that has not been pushed, and is given to an idle worker if there is one in the right place.
 /// The fork is the first step in spreading work over `ways` workers, of which the upper half are for the branch.
-SPDAG_API void deal_slowly(action first, branch_task& second, action drop_result, unsigned ways);
+/// `note_order` is told whether a branch that was given away had ended before `first` did.
+SPDAG_API void deal_slowly(action first, branch_task& second, action drop_result, unsigned ways,
+                           function_ref<void(bool)> note_order);
 
 /// Takes `pushed` back, or waits for its thief. True if the caller has yet to run it. Throws what the branch threw.
 SPDAG_API bool join_slowly(branch_task& pushed);
@@ -91,10 +93,10 @@ SPDAG_INLINE fork_result<Left, Right> fork(Left&& left, Right&& right) {
 
 /// A fork that does not wait for a thief to ask; see deal_slowly.
 template <class Left, class Right>
-fork_result<Left, Right> fork_to_idle(Left left, Right right, unsigned ways) {
+fork_result<Left, Right> fork_to_idle(Left left, Right right, unsigned ways, function_ref<void(bool)> note_order) {
   branch<Right> second(right);
   std::optional<value_t<result_t<Left&>>> first;
-  deal_slowly([&] { first.emplace(value_of(left)); }, second, [&] { second.result.destroy(); }, ways);
+  deal_slowly([&] { first.emplace(value_of(left)); }, second, [&] { second.result.destroy(); }, ways, note_order);
   return {std::move(*first), second.take_result()};
 }
 

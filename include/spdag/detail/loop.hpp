@@ -24,7 +24,7 @@ constexpr extent middle_of(extent lo, extent hi) noexcept {
 ///   value, pace_type            a range's result, and a kind of pace
 ///   grain()                     the length up to which a range is never split
 ///   largest_leaf(pace, lo)      the length up to which a range that begins at `lo` is not split now
-///   divide(lo, hi, ways)        where to split a range that is for `ways` workers, the upper half of which go right
+///   divide(lo, hi, ways, lean)  where to split a range that is for `ways` workers, the upper half of which go right
 ///   leaf(lo, hi, pace)          runs a range
 ///   join(left, right)           merges two results
 template <class Work>
@@ -63,7 +63,7 @@ class loop {
   }
 
   value split(extent lo, extent hi, pace_type& speed) const {
-    const extent middle = work_.divide(lo, hi, 2);
+    const extent middle = work_.divide(lo, hi, 2, {});
     return join(fork([this, lo, middle, &speed] { return visit(lo, middle, speed); },
                      [this, middle, hi, &speed] {
                        return SPDAG_LIKELY(speed.is_for_this_thread()) ? visit(middle, hi, speed)
@@ -72,11 +72,13 @@ class loop {
   }
 
   __attribute__((noinline)) value deal(extent lo, extent hi, forecast plan, bool is_first) const {
-    const extent middle = work_.divide(lo, hi, plan.ways);
+    lean& learnt = lean::of(state_, plan.ways);
+    const extent middle = work_.divide(lo, hi, plan.ways, learnt);
     const forecast given{plan.speed, static_cast<std::uint16_t>(plan.ways / 2)};
     const forecast kept{plan.speed, static_cast<std::uint16_t>(plan.ways - given.ways)};
     return join(fork_to_idle([&] { return start(lo, middle, kept, is_first); },
-                             [self = *this, middle, hi, given] { return self.start(middle, hi, given); }, plan.ways));
+                             [self = *this, middle, hi, given] { return self.start(middle, hi, given); }, plan.ways,
+                             [&learnt](bool right_was_first) { learnt.note(right_was_first); }));
   }
 
   SPDAG_INLINE value join(std::tuple<value, value>&& halves) const {

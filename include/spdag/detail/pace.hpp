@@ -6,6 +6,7 @@
 // Invariant: a forecast is only a hint. However wrong it is, a worker keeps no more than one chunk from the others.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <spdag/detail/failure.hpp>
 #include <spdag/detail/worker_state.hpp>
@@ -36,6 +37,26 @@ struct loop_state {
 
 /// Only from a task.
 SPDAG_API forecast forecast_for(const loop_state& loop) noexcept;
+
+/// How far from the fair point a repeated loop is split when it is dealt, in 512ths of the range. It moves one step at
+/// each deal, so that the halves come to end together even if one has slower iterations or a slower core.
+class lean {
+ public:
+  static constexpr int whole = 512, most = whole / 4;
+
+  /// What the calling thread has learnt at this step of dealing that loop.
+  SPDAG_API static lean& of(const loop_state& loop, unsigned ways) noexcept;
+
+  /// Positive if the left half should be the longer.
+  int steps() const noexcept { return steps_; }
+  void note(bool right_was_first) noexcept {
+    steps_ = static_cast<std::int16_t>(std::clamp(steps_ + (right_was_first ? -1 : 1), -most, most));
+  }
+
+ private:
+  std::uint16_t tag_ = 0;
+  std::int16_t steps_ = 0;
+};
 
 /// One thread's sizes of batch and chunk in one part of a loop. With no forecast they start at one iteration.
 class pace {
