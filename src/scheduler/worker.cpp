@@ -48,7 +48,10 @@ SPDAG_INLINE void call_as_guest(worker& self, action body, float_mode mode) {
   const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   if (SPDAG_UNLIKELY(here < lowest + runtime_slack || here >= own->high))
     return self.fibers.call_on_new_stack(body, mode);
-  if (self.queue.limit.threshold() != lowest) self.queue.limit.exchange_threshold(lowest);
+  // ThreadSanitizer has room for 65,536 frames on each stack, and megabytes of nested constructs would overrun that.
+  constexpr std::uintptr_t checked_nesting = std::uintptr_t{512} << 10;
+  const std::uintptr_t limit = sanitizer::checks_threads() ? std::max(lowest, here - checked_nesting) : lowest;
+  if (self.queue.limit.threshold() != limit) self.queue.limit.exchange_threshold(limit);
   body();
 }
 
