@@ -61,7 +61,7 @@ SPDAG_COLD void range_rest::resume(pace& speed, walker walk) {
       if (const std::exception_ptr error = await_thief(*this)) std::rethrow_exception(error);
       return;
     }
-    speed.loop.errors.run_task([] {});
+    speed.loop.errors.run_task([] {});  // This throws if another part of the loop has failed.
     if (!is_raised()) continue;
     // A request is best answered with an older entry, and failing that with half of the rest.
     if (!has_private_tasks()) return share_(first_, {});

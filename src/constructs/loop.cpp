@@ -71,6 +71,8 @@ class block_pace : public pace {
   }
 
  private:
+  // One block is about twice the other or more. If it took at most 1.4 times as long, its time was mostly set-up, and
+  // if it took 1.7 times or more, it was not. Anything between is put down to noise.
   void compare(extent shorter, std::uint64_t short_time, extent longer, std::uint64_t long_time) noexcept {
     if (shorter == longer) return;
     if (10 * long_time <= 14 * short_time) {

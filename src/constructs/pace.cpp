@@ -78,7 +78,8 @@ pace::pace(loop_state& its_loop, extent end, forecast plan) noexcept : loop(its_
   }
 }
 
-// A small part of one worker's share, which is all that may be staked on a forecast.
+// The most that runs in one piece before a forecast has been checked: the length over two to four times the workers.
+// The shift stands for that division.
 extent pace::safe_length() const noexcept {
   return power_of_two_within(loop.length >> (65 - __builtin_clzll(traits_of(*running_scheduler()).settings.workers)));
 }

@@ -8,7 +8,8 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-/// What runs with no look at the limit should hide the cost of a fork, yet end well before a thief would seize.
+/// A *slice* is the time for which a loop may run with no look at the limit. It should hide the cost of a fork, yet end
+/// well before a thief would seize.
 inline constexpr std::uint64_t slice_nanoseconds = 3000;
 
 /// A batch without chunks that runs into slow iterations cannot be shared, so its speed never takes it beyond this.
