@@ -94,6 +94,7 @@ if(NOT SPDAG_TEST_EXTRAS)
   return()
 endif()
 
+add_subdirectory(hosts)
 add_subdirectory(misuse)
 
 # Never built: it gives clang-tidy a command for the sources that tests compile for themselves.

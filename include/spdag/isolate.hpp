@@ -7,6 +7,7 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 SPDAG_API void run_isolated(action body);
+SPDAG_API void run_on_thread_stack(action body);
 }  // namespace detail
 
 /// Calls `f` as a job of its own. A thread with an unfinished task of that job runs no task from outside it, so the
@@ -14,6 +15,14 @@ SPDAG_API void run_isolated(action body);
 template <class F>
 detail::result_t<F&> isolate(F&& f) {
   return detail::call_through(detail::run_isolated, f);
+}
+
+/// The same, with `f` on the stack that the system gave this thread, so such calls end in the reverse order of their
+/// starts on each thread. Wrap each call into a JVM or an interpreter in it. Throws std::bad_alloc if that stack is
+/// used up. A result that is a reference is copied.
+template <class F>
+detail::result_t<F&> on_thread_stack(F&& f) {
+  return detail::call_through(detail::run_on_thread_stack, f);
 }
 
 }  // namespace v1

@@ -63,5 +63,10 @@ class SPDAG_API scheduler {
 /// The number of workers of the scheduler that a construct called here would use.
 SPDAG_API unsigned worker_count();
 
+/// A number below worker_count() that no other thread of the running job has, so it can index an array that the job
+/// owns. It stays the same while the task stays on its thread. Throws usage_error outside a task. Prefer per_thread in
+/// new code.
+SPDAG_API unsigned worker_index();
+
 }  // namespace v1
 }  // namespace spdag

@@ -63,7 +63,14 @@ class strand_host {
     idle_.push(detail::take_stack());
   }
 
-  stack& take_stack() noexcept { return *idle_.pop(); }
+  stack& take_stack() noexcept { return welcome(*idle_.pop()); }
+
+  /// For the stack of a strand that is about to run here. Its backtraces lead to the host, since its parent may be
+  /// running on another thread.
+  stack& welcome(stack& guest) const noexcept {
+    guest.link_to(home.at);
+    return guest;
+  }
 
   /// The caller may still be running on `spent`.
   void give_stack(stack& spent) noexcept {

@@ -9,6 +9,10 @@ inline namespace v1 {
 
 void detail::run_isolated(action body) { run_job(current_scheduler(), body, true); }
 
+void detail::run_on_thread_stack(action body) {
+  run_isolated([body] { call_on_thread_stack(body); });
+}
+
 bool detail::run_cancellable(const cancellation& source, action body) {
   bool has_completed = false;
   start_construct([&] {

@@ -26,6 +26,16 @@ void require_own_stack(const frame_state& frame) {
   throw usage_error("spdag: a work_first strand or frame was used outside its own task, or inside another construct");
 }
 
+execution_context& adopt(frame_state& parent) noexcept {
+  strand_host::current().welcome(strand_access::stack_of(parent));
+  return parent.waiting->adopt();
+}
+
+void resume(strand_host& host, frame_state& parent) noexcept {
+  execution_context& guest = adopt(parent);
+  host.home.at.leave_by([&] { host.home.at.swap_lightly(guest); });
+}
+
 /// Resumes each strand that comes home to a sync whose children have ended meanwhile.
 void serve_syncs(strand_host& host) noexcept {
   while (frame_state* parent = std::exchange(host.syncing, nullptr)) {
@@ -34,7 +44,7 @@ void serve_syncs(strand_host& host) noexcept {
     sanitizer::release(parent);
     if (!parent->children.parent_arrives()) return;
     sanitizer::acquire(parent);
-    host.home.at.swap_lightly(parent->waiting->adopt());
+    resume(host, *parent);
   }
 }
 
@@ -43,7 +53,7 @@ SPDAG_COLD execution_context& end_orphan(frame_state& parent) noexcept {
   sanitizer::release(&parent);
   if (!parent.children.child_arrives()) return strand_host::current().home.at;
   sanitizer::acquire(&parent);
-  return parent.waiting->adopt();
+  return adopt(parent);
 }
 
 SPDAG_COLD void run_observed_child(frame_state& parent, work_first::strand& child, child_body body, void* callable,
@@ -131,7 +141,7 @@ void resume_frame(task& stolen, bool /*execute*/) {
   auto& parent = static_cast<frame_state&>(stolen);
   strand_host host;
   parent.children.note_steal();
-  host.home.at.swap_lightly(parent.waiting->adopt());
+  resume(host, parent);
   serve_syncs(host);
 }
 
@@ -154,7 +164,8 @@ void run_work_first(function_ref<void(work_first::strand&)> root) {
       stack& own = take_stack();  // This may throw, so it comes before the host.
       strand_host host;
       task_locals::hide_handlers();
-      own.call_lightly(host.home.at, [&]() -> execution_context& { return run_root(own); });
+      host.home.at.leave_by(
+          [&] { host.welcome(own).call_lightly(host.home.at, [&]() -> execution_context& { return run_root(own); }); });
       serve_syncs(host);
     });
     if (error) std::rethrow_exception(error);

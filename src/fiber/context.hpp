@@ -2,11 +2,31 @@
 
 #include <boost/context/detail/fcontext.hpp>
 #include <cstddef>
+
 #include "fiber/light_switch.hpp"
+#include "platform/thread_stack.hpp"
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
+
+class execution_context;
+
+SPDAG_INLINE std::uintptr_t stack_address() noexcept {
+  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+}
+
+/// The stack that the system gave a thread, and where the thread left it.
+struct thread_stack {
+  SPDAG_INLINE static thread_stack& current() noexcept {
+    [[gnu::tls_model("initial-exec")]] static thread_local thread_stack own;
+    return own;
+  }
+
+  address_range range;  ///< Set when the thread first enters a scheduler.
+  /// The lowest code on it, while that is suspended. Null if the thread is on it, or left it by other means than ours.
+  const execution_context* lowest = nullptr;
+};
 
 /// A point at which execution can go on, on some stack. Switches are announced to the sanitizers.
 class execution_context {
@@ -34,6 +54,23 @@ class execution_context {
     switch_to(target);
   }
 
+  /// Calls `go`, which saves the running code here by a light switch, and does for it what switch_to would: unwinders
+  /// can begin here meanwhile, and the rest of the thread's stack can be found.
+  template <class Switch>
+  SPDAG_INLINE void leave_by(Switch go) noexcept {
+    // Code on a thread's stack never moves to another thread, and no other code uses `own` after the switch.
+    thread_stack& own = thread_stack::current();
+    const bool is_on_thread_stack = own.range.holds(stack_address());
+    if (is_on_thread_stack) own.lowest = this;
+    point_.mark();
+    go();
+    point_.unmark();
+    if (is_on_thread_stack) own.lowest = nullptr;
+  }
+
+  /// The lowest address that the suspended code uses.
+  std::uintptr_t stack_pointer() const noexcept { return reinterpret_cast<std::uintptr_t>(registers_); }
+
   /// Frees what the sanitizers hold for a context that was made with a stack and has left it for good.
   void retire() noexcept;
 
@@ -41,13 +78,13 @@ class execution_context {
   friend class stack;
 
   static execution_context& arrive(transfer from, void* fake_stack) noexcept;
-  void tell_leak_checker(void (*tell)(const void*, std::size_t)) const noexcept;
 
   boost::context::detail::fcontext_t registers_ = nullptr;
   execution_context* target_ = nullptr;
   const void* bottom_ = nullptr;
   std::size_t size_ = 0;
   void* tsan_fiber_ = nullptr;
+  unwind_point point_;
 };
 
 }  // namespace detail

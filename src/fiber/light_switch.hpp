@@ -1,11 +1,15 @@
 #pragma once
 
+#include "fiber/unwinding.hpp"
 #include "platform/sanitizer.hpp"
 
 extern "C" {
 /// Saves the caller in `*saved` and calls `code(argument)` at `top`. Goes on with the saved context that it returns.
-void spdag_v1_call_on_stack(void** saved, void* top, void* (*code)(void*), void* argument) noexcept;
+void spdag_v1_call_on_stack(void** saved, void* top, void* (*code)(void*), void* argument,
+                            const spdag::detail::stack_link* link) noexcept;
 void spdag_v1_swap_stacks(void** saved, void* target) noexcept;
+/// A plain call, but for the caller that unwinders are shown.
+void* spdag_v1_begin_stack(void* argument, void* (*code)(void*), const spdag::detail::stack_link* link) noexcept;
 }
 
 namespace spdag {

@@ -23,6 +23,13 @@ class stack : private execution_context {
   static stack& create(std::size_t reserve);
   void destroy() noexcept;
 
+  /// Calls `use` with the unused part of the thread's own stack, which the thread must have left by a switch of ours.
+  /// Nothing else may run on that meanwhile. `limit` becomes its limit().
+  static void with_rest_of_thread_stack(std::uintptr_t limit, function_ref<void(stack&)> use);
+
+  /// Says what unwinders are to take for the caller of the code here. It must be suspended whenever that code runs.
+  void link_to(const execution_context& caller) noexcept { link_.caller = &caller.point_; }
+
   /// Saves the caller in `from` and runs `code` here. Returns when something switches to `from`.
   void launch(execution_context& from, routine code) noexcept;
 
@@ -33,9 +40,9 @@ class stack : private execution_context {
     if constexpr (has_light_switch) {
       if (SPDAG_LIKELY(can_switch_lightly())) {
         // The frames of serve() stay above.
-        void* top = reinterpret_cast<void*>((reinterpret_cast<std::uintptr_t>(registers_) - 64) / 16 * 16);
+        void* top = reinterpret_cast<void*>(stack_pointer() / 16 * 16);
         const auto start = [](void* erased) { return Code(*static_cast<Code*>(erased))().registers_; };
-        return spdag_v1_call_on_stack(&from.registers_, top, start, &code);
+        return spdag_v1_call_on_stack(&from.registers_, top, start, &code, &link_);
       }
     }
     launch(from, [&code, mode = float_mode::current()]() -> execution_context& {
@@ -57,8 +64,9 @@ class stack : private execution_context {
   stack* next_free = nullptr;
 
  private:
-  stack(void* bottom, std::size_t size, std::size_t usable, std::size_t reserve) noexcept;
+  stack(void* bottom, std::size_t size, std::size_t usable, std::uintptr_t limit) noexcept;
 
+  void stop_serving() noexcept;
   [[noreturn]] static void serve(transfer from) noexcept;
 
   void* mapping_;
@@ -66,6 +74,8 @@ class stack : private execution_context {
   std::uintptr_t limit_;
   const routine* code_ = nullptr;
   execution_context* destroyer_ = nullptr;
+  stack_link link_{nullptr, reinterpret_cast<const void*>(&serve)};
+  std::uintptr_t valgrind_number_ = 0;
 };
 
 }  // namespace detail

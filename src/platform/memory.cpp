@@ -14,6 +14,7 @@
 
 #include "platform/process.hpp"
 #include "platform/sanitizer.hpp"
+#include "platform/valgrind.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -23,15 +24,8 @@ namespace {
 // MADV_GUARD_INSTALL, from Linux 6.13. It makes a guard without splitting a mapping, so neighbouring stacks merge.
 constexpr int install_guard_region = 102;
 constexpr std::size_t most_stacks = std::size_t{1} << 18;
-
-class no_stack : public std::bad_alloc {
- public:
-  explicit no_stack(const char* message) noexcept : message_(message) {}
-  const char* what() const noexcept override { return message_; }
-
- private:
-  const char* message_;
-};
+// gdb's gcore leaves out any mapping that has a guard region, so the first stacks do without.
+constexpr std::size_t stacks_with_plain_guards = 256;
 
 /// The top of a stack that has been emptied but is still mapped; see unmap_stack.
 struct retired_stack : boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {
@@ -81,6 +75,7 @@ std::size_t count_separate_stacks() noexcept {
 /// 1 if guard regions work. An emulator may report success and install nothing, so the kernel is made to read one.
 std::size_t probe_guard_regions() noexcept {
   if (sanitizer::checks_addresses() || sanitizer::checks_threads()) return 0;
+  if (valgrind::ask(valgrind::request::is_running) != 0) return 0;  // It takes them for memory that it may read.
   void* probe = mmap(nullptr, guard_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (probe == MAP_FAILED) return SIZE_MAX;  // It will be tried again.
   const bool works = madvise(probe, guard_size, install_guard_region) == 0 &&
@@ -108,7 +103,9 @@ void* map_fresh(std::size_t size) noexcept {
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (start == MAP_FAILED) return nullptr;
   void* bottom = static_cast<char*>(start) + guard_size;
-  if (has_guard_regions() && madvise(start, guard_size, install_guard_region) == 0) return bottom;
+  if (stacks_in_use > stacks_with_plain_guards && has_guard_regions() &&
+      madvise(start, guard_size, install_guard_region) == 0)
+    return bottom;
   // A locked mapping cannot have a guard region either, and then this stack counts against the limit on mappings.
   if (stacks_in_use <= remembered<count_separate_stacks>() && mprotect(start, guard_size, PROT_NONE) == 0) {
     madvise(bottom, size, MADV_NOHUGEPAGE);  // Before Linux 6.7 a first touch could cost a huge page.

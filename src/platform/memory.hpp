@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <new>
 #include <spdag/version.hpp>
 
 namespace spdag {
@@ -10,6 +11,15 @@ namespace detail {
 
 /// Large enough that a frame is unlikely to skip it, and a multiple of every page size.
 inline constexpr std::size_t guard_size = std::size_t{64} << 10;
+
+class no_stack : public std::bad_alloc {
+ public:
+  explicit no_stack(const char* message) noexcept : message_(message) {}
+  const char* what() const noexcept override { return message_; }
+
+ private:
+  const char* message_;
+};
 
 /// How many stacks the process may have at once: 262,144 where the kernel has guard regions, and elsewhere as many as
 /// fit in most of its limit on mappings.

@@ -9,6 +9,8 @@ inline namespace v1 {
 namespace detail {
 
 struct address_range {
+  bool holds(std::uintptr_t address) const noexcept { return address - low < high - low; }
+
   std::uintptr_t low = 0, high = 0;
 };
 

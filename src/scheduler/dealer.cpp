@@ -8,6 +8,11 @@ namespace {
 
 bool takes_tasks(std::uintptr_t key) noexcept { return (key & worker::takes_tasks) != 0; }
 
+/// A gift passes by the checks that a worker makes before it takes a task, so none is made while those could fail.
+bool may_deal(const scheduler_state& scheduler) noexcept {
+  return !scheduler.backlog.is_full() && !scheduler.indices.is_contested();
+}
+
 }  // namespace
 
 void dealer::deal(worker& self, public_list<task_scope>& tasks) noexcept {
@@ -16,7 +21,7 @@ void dealer::deal(worker& self, public_list<task_scope>& tasks) noexcept {
   const std::vector<worker*>& residents = self.scheduler->workers.residents();
   const std::uint64_t now = rough_nanoseconds();
   if (now - std::exchange(last_used_, now) > quiet_nanoseconds) reach_ = static_cast<unsigned>(residents.size());
-  while (reach_ > 1 && tasks.size() != 0 && !self.scheduler->backlog.is_full()) {
+  while (reach_ > 1 && tasks.size() != 0 && may_deal(*self.scheduler)) {
     const unsigned given = reach_ / 2;
     reach_ -= given;
     worker& idle = *residents[(self.slot() + reach_) % residents.size()];
@@ -31,7 +36,7 @@ bool dealer::deal(worker& self, branch_task& given, unsigned ways) noexcept {
   assert(ways >= 2 && ways <= residents.size() && self.observed->task() == nullptr);
   const unsigned kept = ways - ways / 2;
   worker& idle = *residents[(self.slot() + kept) % residents.size()];
-  if (self.scheduler->backlog.is_full() || !idle.inlet.try_claim(takes_tasks)) return false;
+  if (!may_deal(*self.scheduler) || !idle.inlet.try_claim(takes_tasks)) return false;
   // The branch may add asyncs to the finish, whose marker therefore has to be promoted first.
   const promoter promoting(self);
   self.queue.promote_all(promoting);

@@ -1,3 +1,4 @@
+#include "fiber/wait_note.hpp"
 #include "scheduler/promoter.hpp"
 #include "scheduler/scheduler_state.hpp"
 
@@ -6,7 +7,8 @@ inline namespace v1 {
 namespace detail {
 
 bool fiber::wake() noexcept {
-  worker& target = owner;  // The fiber may be gone once its thread has it.
+  worker& target = owner;                           // The fiber may be gone once its thread has it.
+  is_woken.store(true, std::memory_order_relaxed);  // Needs no pair: only a debugger reads it.
   const auto list = reinterpret_cast<std::uintptr_t>(home);
   const bool is_idle =
       target.inlet.try_claim([list](std::uintptr_t key) { return (key & ~worker::takes_tasks) == list; });
@@ -73,10 +75,11 @@ void dispatcher::yield() noexcept {
   const choice next = confinement_->turns.at_fork(*running_);
   if (next.runnable == running_) return;
   promote_all();
+  const wait_note note(wait_note::reason::turn, nullptr, running_->is_woken);
   switch_to(next);
 }
 
-void dispatcher::suspend(wait_kind why) noexcept {
+void dispatcher::suspend(wait_kind why, const void* object) noexcept {
   const unobserved paused(observed());
   const job* its_job = self_.context.its_job;
   const time_point began = observed_thread::is_traced() && its_job != nullptr ? time_point::clock::now() : time_point{};
@@ -87,9 +90,12 @@ void dispatcher::suspend(wait_kind why) noexcept {
   own.awaits = why;
   confinement_->waiting.begin(why);
   if (why == wait_kind::lock) own.is_exempt = false;
+  const wait_note note(its_job != nullptr ? static_cast<wait_note::reason>(why) : wait_note::reason::idle, object,
+                       own.is_woken);
   if (const choice next = confinement_->turns.at_stop(own); next.runnable != &own) switch_to(next);
   confinement_->waiting.end(why);
   own.awaits.reset();
+  own.is_woken.store(false, std::memory_order_relaxed);
   if (began == time_point{}) return;
   self_.observed->report(why == wait_kind::join ? event_kind::join : event_kind::wait,
                          std::chrono::nanoseconds(began.time_since_epoch()).count());
@@ -98,6 +104,7 @@ void dispatcher::suspend(wait_kind why) noexcept {
 bool dispatcher::lend(const taken_task& bundle, const front_end_locals& initial) noexcept {
   loan lent{*running_};
   running_->root_job = self_.context.its_job->root;
+  const wait_note note(wait_note::reason::turn, nullptr, running_->is_woken);
   switch_to({nullptr, bundle}, initial, &lent);
   return !lent.has_waited;
 }
@@ -119,6 +126,7 @@ void dispatcher::switch_to(const choice& next, const front_end_locals& initial, 
   self_.locals = initial;
   loan_ = lent;
   stack& own = self_.stacks.take();
+  own.link_to(confinement_->maker.saved);
   own.launch(from, [&]() -> execution_context& { return help(own, next); });
 }
 
@@ -133,10 +141,11 @@ execution_context& dispatcher::help(stack& own, choice next) noexcept {
     helper.is_overdue = next.is_overdue;
     helper.is_exempt = next.is_exempt;
     run(next.fresh);
+    if (helper.index) self_.scheduler->indices.give_back(*std::exchange(helper.index, {}));
     self_.locals = {};
     return_loan(false);
     // After the last task of a confinement that is closing, its job may be gone, so the policy must not be asked.
-    next = here.helpers == 1 && here.closer != nullptr ? choice{here.closer} : here.turns.at_stop(helper);
+    next = here.helpers == 1 && here.is_closing ? choice{&here.maker} : here.turns.at_stop(helper);
   }
   assert(confinement_ == &here && here.helpers > 0);
   --here.helpers;
@@ -207,11 +216,17 @@ void dispatcher::run_bundle(const taken_task& taken) noexcept {
 
 void dispatcher::call_on_new_stack(action body, float_mode mode) {
   stack& fresh = take_stack();
-  const std::uintptr_t stack_limit = exchange_stack_limit(fresh.limit());
+  const scope_guard spent([&] { give_stack(fresh); });
+  call_on(fresh, body, mode);
+}
+
+void dispatcher::call_on(stack& other, action body, float_mode mode) {
+  const std::uintptr_t stack_limit = exchange_stack_limit(other.limit());
   execution_context caller;
+  other.link_to(caller);
   std::exception_ptr error;
   float_mode final_mode;
-  fresh.launch(caller, [&]() -> execution_context& {
+  other.launch(caller, [&]() -> execution_context& {
     mode.apply();
     try {
       body();
@@ -223,7 +238,6 @@ void dispatcher::call_on_new_stack(action body, float_mode mode) {
   });
   if (final_mode != mode) final_mode.apply();
   exchange_stack_limit(stack_limit);
-  give_stack(fresh);
   if (error) std::rethrow_exception(error);
 }
 

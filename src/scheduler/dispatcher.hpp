@@ -51,11 +51,12 @@ struct confinement {
   ~confinement();
 
   worker& self;
+  fiber& maker;  ///< It outlives the helpers, and is suspended while any runs, so their backtraces lead to it.
   confinement* const outer;
   policy turns;
   std::size_t helpers = 0;  ///< Fibers that were started in it and have not ended.
   wait_counts waiting;
-  fiber* closer = nullptr;  ///< The fiber that made it, while that waits for the helpers.
+  bool is_closing = false;  ///< Whether the maker is waiting for the helpers.
 };
 
 class dispatcher {
@@ -74,14 +75,15 @@ class dispatcher {
   /// Lets the policy set the running fiber aside.
   void yield() noexcept;
 
-  /// Returns after running().wake(). Until then the thread does other work.
-  void suspend(wait_kind why) noexcept;
+  /// Returns after running().wake(). Until then the thread does other work. A debugger shows `object`.
+  void suspend(wait_kind why, const void* object = nullptr) noexcept;
 
   /// Runs `bundle` on a helper, for which a stack has been reserved. Returns when that ends, or false once it waits.
   bool lend(const taken_task& bundle, const front_end_locals& initial) noexcept;
 
   /// Calls `body` on a fresh stack, as part of the same fiber. `mode` is the current one, which is slow to read.
   void call_on_new_stack(action body, float_mode mode = float_mode::current());
+  void call_on(stack& other, action body, float_mode mode = float_mode::current());
 
  private:
   friend struct confinement;

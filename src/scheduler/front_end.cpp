@@ -108,7 +108,7 @@ void for_each_activity(function_ref<void(track_id, activity)> note) {
 
 void call_with_stack(action body) {
   worker& self = worker::here();
-  const bool is_low = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < self.queue.limit.threshold();
+  const bool is_low = stack_address() < self.queue.limit.threshold();
   is_low ? self.fibers.call_on_new_stack(body) : body();
 }
 

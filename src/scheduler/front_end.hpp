@@ -186,6 +186,10 @@ void for_each_activity(function_ref<void(track_id, activity)> note);
 /// Calls `body`, on a fresh stack if this one is low. Throws std::bad_alloc if there is none.
 void call_with_stack(action body);
 
+/// Calls `body` on the stack that the system gave the thread. It is to be the whole body of an isolate. Throws
+/// std::bad_alloc if that stack is used up.
+void call_on_thread_stack(action body);
+
 /// Throws std::bad_alloc.
 stack& take_stack();
 void give_stack(stack& idle) noexcept;

@@ -6,8 +6,7 @@
 // - A *free* worker may take any task. A *confined* one (a caller, or a thread in an isolate) may take only its job's,
 //   so it cannot search on behalf of others, and is woken whenever its job has a task.
 // - An announcement wakes no free worker if one is searching. That searcher either stops searching, and the last to
-// stop
-//   wakes a successor, or goes to sleep.
+//   stop wakes a successor, or goes to sleep. One that may not take a task that it sees stops searching.
 // - A free worker that goes to sleep while another is searching leaves the tasks to that one, so going idle costs it
 //   the same however many workers there are.
 // - The last searcher, and any confined worker, enrols, alerts the owners, looks once more and only then blocks. An

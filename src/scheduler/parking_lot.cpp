@@ -114,7 +114,7 @@ bool wait_on(const void* key, wait_kind kind, function_ref<bool()> is_blocked, t
     guard.unlock();
     const bool is_in_line = self != nullptr && kind == wait_kind::lock;
     if (is_in_line) self->scheduler->backlog.enter(*its_job, hash_of(guest.name.first));
-    self != nullptr ? self->fibers.suspend(kind) : guest.block_thread(deadline);
+    self != nullptr ? self->fibers.suspend(kind, key) : guest.block_thread(deadline);
     if (is_in_line) self->scheduler->backlog.leave(*its_job, hash_of(guest.name.first));
   }
   if (needs_timer) guest.clear();

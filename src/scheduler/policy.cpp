@@ -80,7 +80,7 @@ choice policy::admit_new_work(bool needs_stack) noexcept {
 
   choice found{nullptr, {}, wants_oldest};
   const auto select = [&](const task_scope& scope) {
-    if (!is_new_work(scope)) return selection::skip;
+    if (!is_new_work(scope) || !scheduler.indices.admits(self_, scope.its_job())) return selection::skip;
     // Except when it is overdue, a job's new work does not go ahead of that job's own fiber.
     if (!wants_oldest && scope.its_job().root == ready.next()->root_job) return selection::stop;
     if (!scheduler.backlog.holds_back(scope.its_job())) return selection::take;

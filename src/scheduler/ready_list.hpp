@@ -10,6 +10,7 @@
 #include "platform/spin_lock.hpp"
 #include "scheduler/job.hpp"
 #include "scheduler/parking_lot.hpp"
+#include "scheduler/worker_indices.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -33,9 +34,11 @@ struct fiber : list_hook<0> {
   execution_context saved;
   const job* root_job = nullptr;  ///< That of its task when it last gave up the thread. Only for comparing.
   unsigned turns_ended = 0;
-  std::optional<wait_kind> awaits;  ///< Set from the start of a wait until the fiber runs again.
-  bool is_overdue = false;          ///< Its task was started for being the oldest; see policy.
-  bool is_exempt = false;           ///< It may start tasks in spite of the wait_backlog, until it joins that itself.
+  std::optional<wait_kind> awaits;    ///< Set from the start of a wait until the fiber runs again.
+  std::optional<index_claim> index;   ///< Once its task has asked for worker_index() in a submitted job.
+  std::atomic<bool> is_woken{false};  ///< From wake() until the fiber runs again.
+  bool is_overdue = false;            ///< Its task was started for being the oldest; see policy.
+  bool is_exempt = false;             ///< It may start tasks in spite of the wait_backlog, until it joins that itself.
 };
 
 class ready_list {

@@ -56,6 +56,7 @@ struct scheduler_state : scheduler_traits {
   alignas(cache_line) task_inbox inbox;
   alignas(cache_line) wait_backlog backlog{settings.workers};
   std::atomic<std::uint64_t> nodes_made_outside{0};
+  alignas(cache_line) worker_indices indices{settings.workers};
 };
 
 }  // namespace detail

@@ -31,7 +31,7 @@ class search {
   search(const search&) = delete;
   search& operator=(const search&) = delete;
   ~search() {
-    if (is_spare_) scheduler_.threads.set_engaged(self_, true);
+    set_spare(false);
     set_searching(false);
     self_.stealing.end();
     self_.report(activity::running);
@@ -44,22 +44,21 @@ class search {
       const bool is_off_duty = is_free() && !scheduler_.threads.is_on_duty(self_) && self_.queue.public_size() == 0;
       const bool has_stack = is_off_duty || !needs_stack_ || self_.stacks.try_reserve();
       const bool defers = defers_to_spare();
-      has_refused_ = false;
+      has_refused_ = is_barred_ = false;
       if (const taken_task found = has_stack && !is_off_duty ? find_task(defers) : taken_task{}) {
         // Where one sleeper has found work, two more may. So P of them wake in log P steps.
         if (has_slept_) scheduler_.idle.wake_free_workers(2, self_.env.random());
         return {nullptr, found, false, is_exempt_};
       }
 
-      if (is_free() && !has_unfinished_fibers() && !std::exchange(is_spare_, true))
-        scheduler_.threads.set_engaged(self_, false);
+      set_spare(is_free() && !has_unfinished_fibers() && !is_barred_);
       if (is_off_duty) {
         set_searching(false);
         scheduler_.threads.rest(self_, !has_unfinished_fibers());
         idle_since_ = clock::now();
       } else if (has_refused_ && scheduler_.backlog.times_out(now_)) {
         is_exempt_ = true;
-      } else if (has_refused_ || (!has_stack && sees_work())) {
+      } else if (has_refused_ || is_barred_ || (!has_stack && sees_work())) {
         hold_back();
       } else if (!has_stack || has_spun_enough()) {
         sleep();
@@ -100,6 +99,10 @@ class search {
     }
     const wait_backlog& backlog = scheduler_.backlog;
     const auto select = [&](const task_scope& scope) {
+      if (!scheduler_.indices.admits(self_, scope.its_job())) {
+        is_barred_ = true;
+        return selection::skip;
+      }
       if (is_exempt_ || !backlog.holds_back(scope.its_job())) return selection::take;
       has_refused_ = true;
       return selection::stop;
@@ -124,6 +127,10 @@ class search {
     const bool is_counted_on = scheduler_.idle.anyone_sleeps() || scheduler_.threads.has_jobs() || !is_briefly_idle();
     if (is_counted_on && !backlog.is_full()) set_searching(true);
     return self_.stealing.steal(self_, select, now_);
+  }
+
+  void set_spare(bool is_spare) noexcept {
+    if (is_spare != std::exchange(is_spare_, is_spare)) scheduler_.threads.set_engaged(self_, !is_spare);
   }
 
   void set_searching(bool searching) noexcept {
@@ -232,6 +239,7 @@ class search {
   bool is_spare_ = false;
   bool has_slept_ = false;
   bool has_refused_ = false;  // Whether the last look passed over a task because of the backlog.
+  bool is_barred_ = false;    // Whether it passed over one because its job has enough threads; see worker_indices.
 };
 
 }  // namespace

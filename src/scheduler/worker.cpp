@@ -1,5 +1,5 @@
 // How a thread becomes a worker, and how a worker enters a job.
-#include "platform/thread_stack.hpp"
+#include "platform/memory.hpp"
 #include "scheduler/scheduler_state.hpp"
 
 namespace {
@@ -29,28 +29,31 @@ worker_state* exchange_this_worker(worker_state* next) noexcept {
 struct thread_facts {
   SPDAG_INLINE static const thread_facts& current() noexcept {
     [[gnu::tls_model("initial-exec")]] static thread_local thread_facts own;
-    if (SPDAG_UNLIKELY(own.exceptions == nullptr))
+    if (SPDAG_UNLIKELY(own.exceptions == nullptr)) {
       own = {&exception_state::of_this_thread(), &observed_thread::current()};
+      thread_stack::current().range = find_thread_stack();
+    }
     return own;
   }
 
   exception_state* exceptions = nullptr;
   observed_thread* observed = nullptr;
-  mutable std::optional<address_range> stack{};  ///< Found when the thread first calls into a scheduler.
 };
+
+/// Below this address the thread's own stack counts as low, for code that begins at `top`.
+SPDAG_INLINE std::uintptr_t limit_of_thread_stack(const worker& self, std::uintptr_t top) noexcept {
+  const std::uintptr_t lowest = thread_stack::current().range.low + self.scheduler->settings.stack_size + runtime_slack;
+  // ThreadSanitizer has room for 65,536 frames on each stack, and megabytes of nested constructs would overrun that.
+  constexpr std::uintptr_t checked_nesting = std::uintptr_t{512} << 10;
+  return sanitizer::checks_threads() ? std::max(lowest, top - checked_nesting) : lowest;
+}
 
 /// Calls the body of a job that has brought its thread into a scheduler. That stays on the thread's own stack if it is
 /// on it now, and enough is left.
 SPDAG_INLINE void call_as_guest(worker& self, action body, float_mode mode) {
-  std::optional<address_range>& own = thread_facts::current().stack;
-  if (SPDAG_UNLIKELY(!own)) own = find_thread_stack();
-  const std::uintptr_t lowest = own->low + self.scheduler->settings.stack_size + runtime_slack;
-  const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-  if (SPDAG_UNLIKELY(here < lowest + runtime_slack || here >= own->high))
+  const std::uintptr_t here = stack_address(), limit = limit_of_thread_stack(self, here);
+  if (SPDAG_UNLIKELY(here < limit + runtime_slack || here >= thread_stack::current().range.high))
     return self.fibers.call_on_new_stack(body, mode);
-  // ThreadSanitizer has room for 65,536 frames on each stack, and megabytes of nested constructs would overrun that.
-  constexpr std::uintptr_t checked_nesting = std::uintptr_t{512} << 10;
-  const std::uintptr_t limit = sanitizer::checks_threads() ? std::max(lowest, here - checked_nesting) : lowest;
   if (self.queue.limit.threshold() != limit) self.queue.limit.exchange_threshold(limit);
   body();
 }
@@ -83,20 +86,23 @@ SPDAG_INLINE void run_as_guest(job& fresh, const cancel_scope* scopes, action bo
 }  // namespace
 
 confinement::confinement(worker& its_worker, const job* bound) noexcept
-    : self(its_worker), outer(std::exchange(self.fibers.confinement_, this)), turns(self, bound) {
-  self.fibers.running().home = &turns.ready;
+    : self(its_worker),
+      maker(self.fibers.running()),
+      outer(std::exchange(self.fibers.confinement_, this)),
+      turns(self, bound) {
+  maker.home = &turns.ready;
 }
 
 confinement::~confinement() {
   assert(&self.fibers.confined() == this);
   if (helpers > 0) {
-    closer = &self.fibers.running();
+    is_closing = true;
     self.fibers.suspend(wait_kind::join);
   }
   assert(helpers == 0 && !waiting.any_may_wake());
   self.fibers.confinement_ = outer;
   if (outer == nullptr) return;
-  self.fibers.running().home = &outer->turns.ready;
+  maker.home = &outer->turns.ready;
   if (turns.took_alert()) self.is_alerted = true;
   self.raise_if_needed();
 }
@@ -131,6 +137,23 @@ task_scope* context_scope::enter(task_context context, task_scope* base, finish_
   self_.finish = finish;
   if (base != nullptr) self_.raise_if_needed();
   return previous;
+}
+
+// The confinement resumes no fiber that is older than itself. So whatever lies higher on the thread's stack stays
+// suspended until `body` has returned.
+void call_on_thread_stack(action body) {
+  worker& self = worker::here();
+  assert(&self.fibers.confined().maker == &self.fibers.running() && self.context.its_job->isolated);
+  const thread_stack& own = thread_stack::current();
+  const bool is_there = own.range.holds(stack_address());
+  if (!is_there && own.lowest == nullptr)
+    throw usage_error(
+        "spdag: on_thread_stack cannot find the thread's stack, since the program has switched away from it");
+  const std::uintptr_t top = is_there ? stack_address() : own.lowest->stack_pointer();
+  if (top < own.range.low + runtime_slack) throw no_stack("spdag: on_thread_stack has used up the thread's own stack");
+  if (is_there) return body();
+  stack::with_rest_of_thread_stack(limit_of_thread_stack(self, top),
+                                   [&](stack& rest) { self.fibers.call_on(rest, body); });
 }
 
 // A short loop pays for all of an outermost call, so that is made one function.

@@ -266,6 +266,10 @@ inline void waits_in_an_inner_scheduler(int count, const indexed_task& visit) {
 
 inline void isolate(int count, const indexed_task& visit) { spdag::isolate(job_of(count, visit)); }
 
+inline void on_thread_stack(int count, const indexed_task& visit) {
+  spdag::submit([&] { spdag::on_thread_stack(job_of(count, visit)); }).get();
+}
+
 inline void inner_scheduler(int count, const indexed_task& visit) { spdag::scheduler(2).run(job_of(count, visit)); }
 
 }  // namespace uses
@@ -316,6 +320,7 @@ inline std::vector<scenario> scenarios() {
       {"coroutines", uses::coroutines},
       {"waits_in_an_inner_scheduler", uses::waits_in_an_inner_scheduler},
       {"isolate", uses::isolate},
+      {"on_thread_stack", uses::on_thread_stack},
       {"inner_scheduler", uses::inner_scheduler},
   };
 }

@@ -230,7 +230,7 @@ class parallel_run {
     target.noticed = true;
   }
 
-  /// Half of the outermost isolates hold one OS lock.
+  /// Half of the outermost isolates hold one OS lock, and half of all run on the thread's stack.
   value isolate(const step& self, context around) {
     std::unique_lock guard(os_lock_, std::defer_lock);
     if (around.isolate == nullptr) {
@@ -238,7 +238,8 @@ class parallel_run {
       if (self.variant % 2 == 0) guard.lock();
     }
     around.confined = true;
-    return spdag::isolate([&] { return sequence(self, around); });
+    const auto body = [&] { return sequence(self, around); };
+    return self.variant / 2 % 2 == 0 ? spdag::isolate(body) : spdag::on_thread_stack(body);
   }
 
   value submit(const step& self, kind form, context around) {

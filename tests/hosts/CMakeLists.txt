@@ -1,0 +1,28 @@
+# spdag under debuggers and inside other languages' runtimes. A test is skipped where its tool is missing.
+function(add_host_test name target)
+  add_test(NAME hosts/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE:${target}>)
+  set_tests_properties(hosts/${name} PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT} SKIP_RETURN_CODE 77)
+endfunction()
+
+add_executable(hosts_deadlock deadlock.cpp)
+add_executable(hosts_every_stack every_stack.cpp)
+add_executable(hosts_phases phases.cpp)
+add_library(hosts_callbacks MODULE callbacks.cpp)
+foreach(target hosts_deadlock hosts_every_stack hosts_phases hosts_callbacks)
+  target_link_libraries(${target} PRIVATE spdag::spdag)
+  target_compile_options(${target} PRIVATE ${SPDAG_TEST_FLAGS})
+  spdag_enable_warnings(${target})
+endforeach()
+
+find_program(SPDAG_JAVAC javac)
+if(SPDAG_JAVAC)
+  file(REAL_PATH ${SPDAG_JAVAC} javac)
+  cmake_path(GET javac PARENT_PATH jdk_bin)
+  target_include_directories(hosts_callbacks SYSTEM PRIVATE ${jdk_bin}/../include ${jdk_bin}/../include/linux)
+endif()
+
+add_host_test(gdb hosts_deadlock)
+add_host_test(valgrind hosts_every_stack)
+add_host_test(perf hosts_phases)
+add_host_test(java hosts_callbacks)
+add_host_test(python hosts_callbacks)

@@ -1,0 +1,81 @@
+#include <atomic>
+#include <set>
+#include <thread>
+#include <vector>
+
+#include "support/errors.hpp"
+#include "support/nesting.hpp"
+#include "support/waiting.hpp"
+
+namespace {
+
+/// A job that indexes an array of its own, and notices two threads at one element.
+void use_indices(const support::task_runner& run_tasks) {
+  std::vector<std::atomic<bool>> is_taken(spdag::worker_count());
+  run_tasks(100, [&](int) {
+    const unsigned index = spdag::worker_index();
+    EXPECT_FALSE(is_taken.at(index).exchange(true));
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+    is_taken[index] = false;
+    EXPECT_EQ(spdag::isolate(spdag::worker_index), index);
+  });
+}
+
+void use_indices_in_a_loop() { use_indices(support::through::parallel_for); }
+
+SPDAG_SUITE(worker_index);
+
+SPDAG_TEST(worker_index, is_unique_in_each_job_with_other_jobs_about) {
+  spdag::event done;
+  auto pending = spdag::submit([&] { done.wait(); });  // It keeps one more thread on duty.
+  support::for_each_construct([&](const support::task_runner& run_tasks) {
+    auto submitted = spdag::submit([&] { use_indices(run_tasks); });
+    std::thread caller([&] { test.scheduler().run([&] { use_indices(run_tasks); }); });
+    use_indices(run_tasks);
+    caller.join();
+    submitted.get();
+  });
+  done.set();
+  pending.get();
+}
+
+SPDAG_TEST(worker_index, counts_all_the_threads_of_a_job) {
+  const auto meet = [&] {
+    support::rendezvous all(test.workers());
+    std::mutex lock;
+    std::set<unsigned> seen;
+    support::through::finish(static_cast<int>(test.workers()), [&](int) {
+      EXPECT_TRUE(all.meet());
+      const std::lock_guard guard(lock);
+      seen.insert(spdag::worker_index());
+    });
+    EXPECT_EQ(seen.size(), test.workers());
+    EXPECT_EQ(*seen.rbegin(), test.workers() - 1);
+  };
+  meet();
+  spdag::submit(meet).get();
+}
+
+SPDAG_TEST(worker_index, is_unique_in_jobs_that_stand_ins_serve) {
+  std::vector<spdag::future<void>> jobs(24);
+  for (spdag::future<void>& each : jobs)
+    each = spdag::submit([&] { test.scheduler().run([] { spdag::submit(use_indices_in_a_loop).get(); }); });
+  for (spdag::future<void>& each : jobs) each.get();
+}
+
+SPDAG_TEST(worker_index, leaves_no_task_to_a_spare_thread_that_may_not_take_it) {
+  spdag::event done;
+  auto pending = spdag::submit([&] { done.wait(); });
+  for (int round = 0; round < 50; ++round) {
+    spdag::event inner;
+    support::both([&] { inner.wait(); }, [&] { inner.set(); });
+  }
+  done.set();
+  pending.get();
+}
+
+TEST(worker_index_outside_a_task, is_a_usage_error) {
+  EXPECT_TRUE(support::throws_naming<spdag::usage_error>("worker_index", spdag::worker_index));
+}
+
+}  // namespace
