@@ -31,8 +31,8 @@ namespace {
   const void* const outer = std::exchange(innermost, own);
   EXPECT_TRUE(is_on_thread_stack());
   EXPECT_TRUE(outer == nullptr || std::less<>()(own, outer));
+  const spdag::detail::scope_guard leave([&] { EXPECT_EQ(std::exchange(innermost, outer), own); });
   body();
-  EXPECT_EQ(std::exchange(innermost, outer), own);
 }
 
 void call_back(const std::function<void()>& body) {
