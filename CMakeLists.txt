@@ -11,6 +11,11 @@ option(SPDAG_INSTALL "Add the install rules and the package" ${PROJECT_IS_TOP_LE
 option(SPDAG_INJECT_DELAYS "For testing: let the program delay threads at the steps of the protocols" OFF)
 set(SPDAG_SANITIZE "" CACHE STRING "Sanitizers for spdag and all that links it, such as address,undefined or thread")
 
+# This overrides the option, and is not merely its default, so that it also mends a configure that has just failed.
+if(DEFINED BUILD_TESTING AND NOT BUILD_TESTING)
+  set(SPDAG_BUILD_TESTS OFF)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
   get_property(multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
   if(NOT multi_config AND NOT CMAKE_BUILD_TYPE)
@@ -32,29 +37,7 @@ find_package(Boost 1.71 CONFIG REQUIRED COMPONENTS context)
 find_package(Hwloc 2.5 REQUIRED)
 
 add_subdirectory(dag)
-
-file(GLOB_RECURSE spdag_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER spdag_sources EXCLUDE REGEX "/src/mpi/[^/]*$")
-add_library(spdag ${spdag_sources})
-add_library(spdag::spdag ALIAS spdag)
-target_include_directories(spdag PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
-target_link_libraries(spdag PUBLIC spdag::dag Boost::headers PRIVATE Boost::context Hwloc::hwloc Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(spdag PROPERTIES
-  POSITION_INDEPENDENT_CODE ON
-  CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-if(BUILD_SHARED_LIBS)
-  # The default scheduler's threads outlive any dlclose, so their code must too.
-  target_link_options(spdag PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-  set_property(TARGET spdag APPEND PROPERTY LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-endif()
-spdag_enable_warnings(spdag)
-spdag_enable_sanitizers(spdag)
-if(SPDAG_INJECT_DELAYS)
-  target_compile_definitions(spdag PUBLIC SPDAG_INJECT_DELAYS)
-endif()
+include(SpdagLibrary)
 if(SPDAG_WITH_MPI)
   include(SpdagMpi)
 endif()

@@ -8,7 +8,8 @@ ci=$builds/ci
 
 install_bench_packages libgtest-dev relacy-dev graphviz nlohmann-json3-dev git ccache jq clang-19 libclang-rt-19-dev \
   clang-format-19 clang-tidy-19 shellcheck g++-aarch64-linux-gnu qemu-user pkg-config dpkg-dev file libomp-19-dev \
-  r-base-core r-cran-ggplot2 r-cran-lintr "${mpi_packages[@]}"
+  r-base-core r-cran-ggplot2 r-cran-lintr llvm-19 libc++-19-dev libc++abi-19-dev gdb valgrind libhwloc-plugins \
+  default-jdk-headless python3 linux-perf "${mpi_packages[@]}"
 
 # Each run may be in a fresh clone somewhere else, so neither the paths of files nor their ages may count.
 export CMAKE_CXX_COMPILER_LAUNCHER=ccache
@@ -37,6 +38,9 @@ sanitized() {
   [[ $3 != thread ]] || jobs=$((3 * jobs))
   run_tests "$ci/$1" --parallel "$jobs"
 }
+
+# toolchain NAME COMPILER FLAGS [CMAKE_OPTION...]
+toolchain() { tests/packaging/toolchain.sh "$ci/$1" "${@:2}"; }
 
 # emulated DIRECTORIES [CTEST_OPTION...]: optimised, since that is when a compiler would keep a thread's addresses
 # across a migration. An empty list means every directory.

@@ -15,16 +15,17 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The C++17 library, its headers, and its CMake and pkg-config files.")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS libgoogle-perftools-dev)
 
-get_target_property(spdag_type spdag TYPE)
-if(spdag_type STREQUAL "SHARED_LIBRARY")
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS libboost-dev)
-  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  # Also has the package run ldconfig.
-  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-else()
+if("static" IN_LIST spdag_kinds)
   # Users link these themselves, and Boost keeps no binary interface from one release to the next.
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "libboost-context${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev, libhwloc-dev (>= ${Hwloc_VERSION})")
+else()
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libboost-dev)
+endif()
+if("shared" IN_LIST spdag_kinds)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  # Also has the package run ldconfig.
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 endif()
 
 include(CPack)

@@ -1,21 +1,37 @@
-# What `cmake --install` installs: the library, its headers, a CMake package and a pkg-config file. All of them find
+# What `cmake --install` installs: the libraries, their headers, a CMake package and a pkg-config file. All of them find
 # one another by relative paths, so the prefix can be moved.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-get_target_property(spdag_type spdag TYPE)
 set(spdag_generated ${PROJECT_BINARY_DIR}/package_files)
 set(spdag_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/spdag)
 
-install(TARGETS spdag spdag_dag EXPORT spdag_targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# Installs a target, and the file spdag-PART-targets.cmake that imports it.
+function(spdag_install_part target part)
+  install(TARGETS ${target} EXPORT spdag_${part}_targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(EXPORT spdag_${part}_targets NAMESPACE spdag:: FILE spdag-${part}-targets.cmake
+    DESTINATION ${spdag_package_dir})
+endfunction()
+
+# Each kind of library is imported as spdag::spdag, and the package loads one of them. The first kind is its default.
+if(BUILD_SHARED_LIBS)
+  set(spdag_kinds shared)
+  spdag_install_part(spdag shared)
+else()
+  set(spdag_kinds static)
+  spdag_install_part(spdag static)
+  if(TARGET spdag_shared)
+    list(PREPEND spdag_kinds shared)
+    spdag_install_part(spdag_shared shared)
+  endif()
+endif()
+spdag_install_part(spdag_dag dag)
+if(TARGET spdag_mpi)
+  spdag_install_part(spdag_mpi mpi)
+endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_SOURCE_DIR}/dag/include/
   TYPE INCLUDE FILES_MATCHING PATTERN "*.hpp")
 
-install(EXPORT spdag_targets NAMESPACE spdag:: FILE spdag-targets.cmake DESTINATION ${spdag_package_dir})
-if(TARGET spdag_mpi)
-  install(TARGETS spdag_mpi EXPORT spdag_mpi_targets)
-  install(EXPORT spdag_mpi_targets NAMESPACE spdag:: FILE spdag-mpi-targets.cmake DESTINATION ${spdag_package_dir})
-endif()
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/spdag-config.cmake.in ${spdag_generated}/spdag-config.cmake
   INSTALL_DESTINATION ${spdag_package_dir} NO_SET_AND_CHECK_MACRO)
 # Source that was written for an earlier release still builds. Binaries do not carry over, so SOVERSION is stricter.
@@ -61,12 +77,15 @@ function(spdag_write_pkg_config file)
     string(REPLACE " " "\\ " boost_includes "${boost_includes}")
     list(APPEND cflags -I${boost_includes})
   endif()
-  if(spdag_type STREQUAL "SHARED_LIBRARY")
-    list(JOIN dependencies " " private_libs)
-  else()
-    # With no shared library to prefer, the flags must be enough without --static.
+  if("shared" IN_LIST spdag_kinds AND NOT CMAKE_SKIP_RPATH AND NOT CMAKE_SKIP_INSTALL_RPATH)
+    list(PREPEND libs [[-Wl,-rpath,${libdir}]])
+  endif()
+  if("static" IN_LIST spdag_kinds)
+    # The linker may take the archive whether or not pkg-config was given --static.
     list(APPEND libs ${dependencies})
     set(private_libs "")
+  else()
+    list(JOIN dependencies " " private_libs)
   endif()
   list(JOIN cflags " " cflags)
   list(JOIN libs " " libs)

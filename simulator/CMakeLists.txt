@@ -20,7 +20,11 @@ target_compile_definitions(spdag_simulated PUBLIC SPDAG_SIMULATED)
 target_compile_options(spdag_simulated PUBLIC -fsanitize=thread
   $<$<CXX_COMPILER_ID:GNU>:--param=tsan-instrument-func-entry-exit=0>
   "$<$<CXX_COMPILER_ID:Clang>:-fno-sanitize-thread-func-entry-exit>")
+spdag_protect_assembly(spdag_simulated)
 target_link_libraries(spdag_simulated PUBLIC spdag::dag Boost::context Hwloc::hwloc Threads::Threads ${CMAKE_DL_LIBS})
+# Link-time optimisation would put off adding the hooks until the link, which does not ask for them.
+target_compile_options(simulator_core PUBLIC -fno-lto)
+target_compile_options(spdag_simulated PUBLIC -fno-lto)
 
 add_executable(spdag_simulate main.cpp workloads.cpp)
 target_link_libraries(spdag_simulate PRIVATE simulator_core spdag_simulated)

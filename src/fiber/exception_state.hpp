@@ -4,6 +4,16 @@
 
 #include <spdag/version.hpp>
 
+// LLVM's runtime exports this function of the ABI, but its header does not declare it.
+#ifdef _LIBCPPABI_VERSION
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+namespace __cxxabiv1 {
+struct __cxa_eh_globals;
+extern "C" __cxa_eh_globals* __cxa_get_globals();
+}  // namespace __cxxabiv1
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+#endif
+
 namespace spdag {
 inline namespace v1 {
 namespace detail {

@@ -35,7 +35,8 @@ inline constexpr bool sees_our_atomics = false;
 #endif
 
 inline bool checks_threads() noexcept { return SPDAG_UNLIKELY(__tsan_switch_to_fiber != nullptr); }
-inline bool checks_addresses() noexcept { return SPDAG_UNLIKELY(__sanitizer_start_switch_fiber != nullptr); }
+/// HWASan has AddressSanitizer's hooks for fibers too, so this asks for an entry point that it lacks.
+inline bool checks_addresses() noexcept { return SPDAG_UNLIKELY(__asan_unpoison_memory_region != nullptr); }
 
 /// These describe an ordering that ThreadSanitizer cannot see. They are silent if it can, so they hide no bug of ours.
 inline void release(void* address) noexcept {

@@ -1,61 +1,23 @@
 #!/usr/bin/env bash
 # Tests every way of getting spdag into a program, from outside the checkout.
 set -euo pipefail
-export LC_ALL=C
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/../.." && pwd)
+# shellcheck source=tests/packaging/checks.sh
+source "$root/tests/packaging/checks.sh"
 
 usage() {
   cat <<EOF
 usage: $0 BUILD_DIRECTORY...
 Installs each finished build of the library, which must have no sanitizer, and tests it with the compiler that made it.
-Then tests FetchContent. Needs Ninja, git, pkg-config, gperftools, dpkg-dev, file and the sanitizers' runtimes.
+Then tests the options and FetchContent. Needs Ninja, git, pkg-config, gperftools, dpkg-dev, file and the sanitizers'
+runtimes.
 EOF
 }
-
-fail() {
-  printf 'FAILED: %s\n' "$*" >&2
-  exit 1
-}
-
-step() { printf '%3d s  %s\n' "$SECONDS" "$*"; }
-
-# outcome COMMAND...: leaves what the command prints on both streams in $output, and its exit status in $status.
-outcome() {
-  status=0
-  output=$(timeout 600 "$@" 2>&1) || status=$?
-}
-
-# succeeds PATTERN COMMAND..., and fails likewise: the output must match the extended regular expression.
-succeeds() {
-  outcome "${@:2}"
-  [[ $status == 0 && $output =~ $1 ]] || fail "'${*:2}' should print /$1/; it exited with $status:"$'\n'"$output"
-}
-fails() {
-  outcome "${@:2}"
-  [[ $status != 0 && $output =~ $1 ]] || fail "'${*:2}' should fail with /$1/; it exited with $status:"$'\n'"$output"
-}
-quietly() { succeeds '^' "$@"; }
 
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 
 # configure PROJECT [CMAKE_OPTION...] builds nothing; it sets up the directory PROJECT.
 configure() { quietly cmake -S "$sources/$1" -B "$1" -G Ninja "-DCMAKE_CXX_COMPILER=$cxx" "${@:2}"; }
-
-# compile LIBDIR SOURCE OBJECT [FLAG...]: with the flags from the pkg-config file under LIBDIR.
-compile() {
-  local flags
-  succeeds '-I' env "PKG_CONFIG_PATH=$1/pkgconfig" pkg-config --cflags spdag
-  read -ra flags <<<"$output"
-  quietly "${CMAKE_CXX_COMPILER_LAUNCHER:-env}" "$cxx" -std=c++17 "${@:4}" -c "$2" -o "$3" "${flags[@]}"
-}
-
-# link_program LIBDIR OBJECT PROGRAM [FLAG...]: likewise.
-link_program() {
-  local flags
-  succeeds '-lspdag' env "PKG_CONFIG_PATH=$1/pkgconfig" pkg-config --libs spdag
-  read -ra flags <<<"$output"
-  quietly "$cxx" "${@:4}" "$2" -o "$3" "${flags[@]}" "-Wl,-rpath,$1"
-}
 
 install_and_move() {
   quietly cmake --install "$build" --prefix "$PWD/before_moving"
@@ -76,6 +38,15 @@ check_find_package() {
   succeeds 'libtcmalloc' ldd installed/hello_tcmalloc
   quietly ldd installed/hello installed/libplugin.so
   [[ $output != *tcmalloc* && $output != *libmpi* ]] || fail "spdag::spdag brings tcmalloc or MPI:"$'\n'"$output"
+
+  quietly cmake --install installed --prefix "$PWD/user_prefix"
+  succeeds '^42$' user_prefix/bin/hello
+  succeeds '^42$' user_prefix/bin/hello_with_run_path
+  [[ $kind == shared ]] || return 0
+  succeeds "libspdag\.so[.0-9]* => $prefix/" ldd user_prefix/bin/hello
+  # A program that is shipped with its own copy of the library must find that one first.
+  cp -P "$libdir"/libspdag.so.* user_prefix/bin
+  succeeds 'libspdag\.so[.0-9]* => [^ ]*user_prefix/bin/' ldd user_prefix/bin/hello_with_run_path
 }
 
 check_versions() {
@@ -102,8 +73,20 @@ check_pkg_config() {
   local flags
   succeeds '-lspdag.* -lboost_context.* -lhwloc' "${pkg_config[@]}" --static --libs spdag
   read -ra flags <<<"$output"
-  quietly "$cxx" hello.o -o hello_static "${flags[@]}" "-Wl,-rpath,$libdir"
+  quietly "$cxx" hello.o -o hello_static "${flags[@]}"
   succeeds '^42$' ./hello_static
+}
+
+check_fully_static() {
+  quietly "$cxx" -c "$sources/no_udev.cpp"
+  link_program "$libdir" hello.o hello_alone -static no_udev.o
+  configure fully_static "-DCMAKE_PREFIX_PATH=$prefix"
+  quietly cmake --build fully_static
+  local program
+  for program in ./hello_alone fully_static/hello; do
+    succeeds 'statically linked' file "$program"
+    succeeds '^42$' "$program"
+  done
 }
 
 check_exports() {
@@ -111,31 +94,54 @@ check_exports() {
   # Parameter types are left out, as their spelling depends on the standard library and the processor.
   nm --dynamic --defined-only --format=just-symbols "$libdir/libspdag.so" | c++filt --no-params | sort -u >exports.txt
   diff -u "$sources/exports.txt" exports.txt || fail 'the exported symbols differ from tests/packaging/exports.txt'
+  succeeds 'JUMP_SLO' readelf --wide --relocs "$libdir/libspdag.so"
+  if grep 'JUMP_SLO.*_ZN[A-Z]*5spdag' <<<"$output"; then fail 'the library calls these through the loader'; fi
 }
 
-check_plugin() {
-  [[ -e ../host ]] || quietly "$cxx" -std=c++17 "$sources/host.cpp" -o ../host -ldl
+check_shared_plugins() {
+  # dlopen takes this block from a reserve of about 1,700 bytes, which all of a process's libraries share.
+  succeeds ' TLS +(0x[0-9a-f]+ +){4}(0x[0-9a-f]+)' readelf --wide --segments "$libdir/libspdag.so"
+  local bytes=$((BASH_REMATCH[2]))
+  ((bytes <= 640)) || fail "the library has $bytes bytes of thread-local data"
+
+  quietly "$cxx" -std=c++17 "$sources/host.cpp" -o host -ldl
+  succeeds '^unloaded$' ./host installed/libplugin.so
+  succeeds '^unloaded$' ./host installed/libplugin_with_thread_data.so
+  quietly "$cxx" -std=c++17 "$sources/two_plugins.cpp" -o two_plugins -ldl
+  succeeds '^5$' ./two_plugins installed/libplugin.so installed/libplugin_with_thread_data.so
+}
+
+check_static_plugin() {
+  [[ -e host ]] || quietly "$cxx" -std=c++17 "$sources/host.cpp" -o host -ldl
+  compile "$libdir" "$sources/plugin.cpp" plugin.o -fPIC -fvisibility=hidden
+  link_archive "$libdir" plugin.o static_plugin.so -shared
   # The runtime is never unloaded, and so neither is a plugin that contains it.
-  local fate=unloaded
-  [[ $kind == shared ]] || fate='still loaded'
-  succeeds "^$fate\$" ../host installed/libplugin.so
+  succeeds '^still loaded$' ./host ./static_plugin.so
 }
 
 check_sanitizers() {
   local sanitizer program
   for sanitizer in address thread; do
-    for program in correct buggy; do
+    for program in buggy correct; do
       compile "$libdir" "$sources/$program.cpp" sanitized.o "-fsanitize=$sanitizer"
       link_program "$libdir" sanitized.o "${program}_$sanitizer" "-fsanitize=$sanitizer"
     done
     succeeds '^correct$' "./correct_$sanitizer"
     succeeds '^$' "./buggy_$sanitizer" none
+    if [[ $kind == shared && -e $libdir/libspdag.a ]]; then
+      link_archive "$libdir" sanitized.o with_archive "-fsanitize=$sanitizer"
+      succeeds '^correct$' ./with_archive
+    fi
   done
   succeeds '^correct$' env ASAN_OPTIONS=detect_stack_use_after_return=1 ./correct_address
   # The reports are known by their sizes, since Clang's name no function unless LLVM's symbolizer is installed.
   fails 'heap-buffer-overflow.* 2-byte region' ./buggy_address overflow
   fails 'Direct leak of [0-9]+00 byte' ./buggy_address leak
   fails 'data race.*Previous write of size 4' ./buggy_thread race
+
+  compile "$libdir" "$sources/mock_hwasan.cpp" mock_hwasan.o
+  link_program "$libdir" mock_hwasan.o mock_hwasan
+  succeeds '^42$' ./mock_hwasan
 }
 
 check_deb() {
@@ -143,8 +149,9 @@ check_deb() {
   local package
   package=deb/libspdag-dev_${version}_$(dpkg --print-architecture).deb
 
-  local depends='^libboost-context[0-9.]+-dev, libhwloc-dev '
-  [[ $kind == static ]] || depends='^libboost-dev, libboost-context[0-9.]+ .*libc6 .*libhwloc[0-9]+ .*libstdc\+\+6 '
+  local depends='^libboost-dev'
+  [[ ! -e $libdir/libspdag.a ]] || depends='^libboost-context[0-9.]+-dev, libhwloc-dev '
+  [[ $kind == static ]] || depends+='.*libboost-context[0-9.]+ .*libc6 .*libhwloc[0-9]+ .*libstdc\+\+6 '
   succeeds "$depends" dpkg-deb --field "$package" Depends
   # The names and versions are real: the machine that built the package satisfies them.
   quietly dpkg-checkbuilddeps -I -d "$output" /dev/null
@@ -162,15 +169,35 @@ check_build() {
   IFS=. read -r major minor patch <<<"$version"
 
   install_and_move
-  local check checks=(find_package versions pkg_config plugin sanitizers deb)
+  local check checks=(find_package versions pkg_config sanitizers deb)
   if [[ -e $libdir/libspdag.so ]]; then
     kind=shared
-    checks+=(exports)
+    checks+=(shared_plugins exports)
   fi
+  [[ ! -e $libdir/libspdag.a ]] || checks+=(static_plugin fully_static)
   for check in "${checks[@]}"; do
     step "$kind, ${cxx##*/}: $check"
     "check_$check"
   done
+}
+
+# libraries_with [CMAKE_OPTION...]: configures spdag again, and leaves the libraries that it would build in $output.
+libraries_with() {
+  quietly cmake options "$@"
+  output=$(ninja -C options -t targets all | grep -oP '^libspdag\.(a|so)(?=:)' | sort | xargs)
+}
+
+check_options() {
+  step 'Options'
+  fails 'GTest' cmake -S "$root" -B options -G Ninja "-DCMAKE_CXX_COMPILER=$cxx" -DSPDAG_WITH_MPI=OFF \
+    -DCMAKE_DISABLE_FIND_PACKAGE_{GTest,nlohmann_json}=ON
+  libraries_with -DBUILD_TESTING=OFF
+  [[ $output == 'libspdag.a libspdag.so' ]] || fail "a default build makes '$output'"
+  [[ ! -e options/CTestTestfile.cmake ]] || fail 'BUILD_TESTING is off, yet there are tests'
+  libraries_with -DBUILD_SHARED_LIBS=OFF
+  [[ $output == libspdag.a ]] || fail "a static build makes '$output'"
+  libraries_with -DBUILD_SHARED_LIBS=ON
+  [[ $output == libspdag.so ]] || fail "a shared build makes '$output'"
 }
 
 # From a repository of its own, so as to test the files as they are and not as last committed.
@@ -188,6 +215,7 @@ check_fetch_content() {
   succeeds '^42$' fetched/hello
   quietly cmake --install fetched --prefix "$PWD/fetched_prefix"
   succeeds '^fetched_prefix/bin/hello$' find fetched_prefix -type f
+  succeeds '^42$' fetched_prefix/bin/hello
   [[ ! -e fetched/CPackConfig.cmake ]] || fail "spdag took over its user's CPack configuration"
 }
 
@@ -210,11 +238,8 @@ scratch=$(realpath "$(mktemp -d)")
 trap 'cd /; rm -rf "$scratch"' EXIT
 sources=$scratch/sources
 cp -r "$root/tests/packaging" "$sources"
-# The programs make two tasks meet, which takes two workers.
-export SPDAG_WORKERS=3
 # The scratch directory has a new name each time, which ccache, if it is in use, must not see.
 export CCACHE_BASEDIR=$scratch
-unset ASAN_OPTIONS LSAN_OPTIONS TSAN_OPTIONS DESTDIR GIT_INDEX_FILE
 
 for build in "${builds[@]}"; do
   cd "$(mktemp -d -p "$scratch")"
@@ -222,5 +247,6 @@ for build in "${builds[@]}"; do
   cxx=$(sed -n 's/^set(CMAKE_CXX_COMPILER "\(.*\)")$/\1/p' "$build"/CMakeFiles/*/CMakeCXXCompiler.cmake | tail -n 1)
   check_build
 done
+check_options
 check_fetch_content
 step 'Passed'
