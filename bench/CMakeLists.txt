@@ -50,6 +50,10 @@ add_rival(taskflow bench_Taskflow)
 add_rival(boost_sort bench_BoostSort)
 add_rival(vqsort hwy::hwy_contrib)
 
+add_executable(fork_cost fork_cost.cpp)
+target_link_libraries(fork_cost PRIVATE spdag::spdag)
+spdag_enable_warnings(fork_cost)
+
 if(TARGET spdag::mpi)
   add_executable(random_access random_access.cpp)
   target_link_libraries(random_access PRIVATE spdag::mpi)

@@ -21,6 +21,11 @@ if(directories)
   message(SEND_ERROR "spdag also builds ${directories}")
 endif()
 
+get_target_property(type spdag::spdag TYPE)
+if(NOT type STREQUAL "STATIC_LIBRARY" OR TARGET spdag_shared)
+  message(SEND_ERROR "spdag builds a shared library, which its user did not ask for and would have to install")
+endif()
+
 find_package(MPI 3 QUIET COMPONENTS CXX)
 if(MPI_CXX_FOUND AND NOT TARGET spdag::mpi)
   message(SEND_ERROR "spdag::mpi is missing, though MPI is here")

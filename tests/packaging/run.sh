@@ -44,6 +44,8 @@ check_find_package() {
   succeeds '^42$' user_prefix/bin/hello_with_run_path
   [[ $kind == shared ]] || return 0
   succeeds "libspdag\.so[.0-9]* => $prefix/" ldd user_prefix/bin/hello
+  quietly readelf --dynamic user_prefix/bin/hello{,_with_run_path}
+  [[ ! $output =~ \[:|::|:\] ]] || fail "an empty entry in a run path means the current directory:"$'\n'"$output"
   # A program that is shipped with its own copy of the library must find that one first.
   cp -P "$libdir"/libspdag.so.* user_prefix/bin
   succeeds 'libspdag\.so[.0-9]* => [^ ]*user_prefix/bin/' ldd user_prefix/bin/hello_with_run_path
