@@ -67,7 +67,7 @@ foreach(directory IN LISTS directories)
   target_link_libraries(${target} PRIVATE spdag_test_base
     $<IF:$<STREQUAL:${directory},continuations>,spdag::spdag,${library_with_internals}>)
   spdag_enable_warnings(${target})
-  if(directory MATCHES "^(continuations|faults|random)$")  # These use <spdag/coro.hpp>.
+  if(directory MATCHES "^(continuations|faults|headers|random)$")  # These use <spdag/coro.hpp> or views.
     set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)
   endif()
   target_compile_options(${target} PRIVATE ${SPDAG_TEST_FLAGS})
@@ -94,6 +94,7 @@ if(NOT SPDAG_TEST_EXTRAS)
   return()
 endif()
 
+add_subdirectory(headers)
 add_subdirectory(misuse)
 
 # Never built: it gives clang-tidy a command for the sources that tests compile for themselves.

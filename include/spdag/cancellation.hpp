@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/detail/cancel_flag.hpp>
 #include <spdag/detail/result.hpp>
 #include <spdag/errors.hpp>
@@ -36,6 +38,9 @@ class SPDAG_API cancellation {
 template <class F>
 bool cancellable(const cancellation& source, F&& f) {
   static_assert(std::is_void_v<detail::result_t<F&>>, "the callable of cancellable must return void");
+#ifndef __cpp_exceptions
+  static_assert(std::is_void_v<F>, "cancellable stops work by throwing, so it cannot be used with -fno-exceptions");
+#endif
   return detail::run_cancellable(source, [&] { f(); });
 }
 
@@ -44,3 +49,5 @@ SPDAG_API bool cancellation_requested() noexcept;
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

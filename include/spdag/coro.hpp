@@ -7,6 +7,8 @@
 #error "<spdag/coro.hpp> needs C++20 coroutines"
 #endif
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/detail/coro_promise.hpp>
 
 namespace spdag {
@@ -156,3 +158,5 @@ detail::task_value_t<F, Args...> run(F&& f, Args&&... args) {
 }  // namespace coro
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <memory>
 #include <spdag/dag/incounter_policy.hpp>
 #include <spdag/detail/block.hpp>
+#include <spdag/detail/callable.hpp>
 #include <spdag/errors.hpp>
 #include <spdag/future.hpp>
 #include <tuple>
@@ -147,11 +150,12 @@ struct body_task : vertex_task {
   template <class G>
   body_task(std::in_place_t /*tag*/, G&& f) : vertex_task(its_type), body(std::forward<G>(f)) {}
 
-  F body;
+  callable_t<F> body;
 };
 
 template <class F>
 SPDAG_INLINE body_ptr make_body(F&& f) {
+  static_assert(std::is_invocable_v<std::decay_t<F>&, dag::vertex&>, "a body must take a spdag::dag::vertex&");
   return body_ptr(&block_for<body_task<std::decay_t<F>>>::make(this_worker(), std::in_place, std::forward<F>(f)));
 }
 
@@ -162,17 +166,17 @@ namespace dag {
 /// Rethrows the first failure. Throws std::bad_alloc, before it begins, if there is no stack left to wait with.
 template <class Body>
 void run(Body&& root, incounter_policy policy = {}) {
-  static_assert(std::is_invocable_v<std::decay_t<Body>&, vertex&>, "a body must take a spdag::dag::vertex&");
   detail::run_dag(detail::make_body(std::forward<Body>(root)), policy);
 }
 
 /// The same as a job of the current scheduler. Returns at once, and holds no stack while it waits for moved vertices.
 template <class Body>
 future<void> submit(Body&& root, incounter_policy policy = {}) {
-  static_assert(std::is_invocable_v<std::decay_t<Body>&, vertex&>, "a body must take a spdag::dag::vertex&");
   return detail::submit_dag(detail::make_body(std::forward<Body>(root)), policy);
 }
 
 }  // namespace dag
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

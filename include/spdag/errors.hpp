@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <exception>
 #include <spdag/detail/config.hpp>
 #include <stdexcept>
@@ -29,3 +31,5 @@ class SPDAG_API cancelled : public std::exception {
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

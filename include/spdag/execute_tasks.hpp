@@ -1,6 +1,9 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <memory>
+#include <spdag/detail/callable.hpp>
 #include <spdag/detail/pool_queue.hpp>
 #include <spdag/detail/scope_guard.hpp>
 #include <spdag/detail/worker_state.hpp>
@@ -46,7 +49,7 @@ struct pool_request {
 SPDAG_API void run_pool(const pool_request& request);
 
 template <class Functor, class Task>
-class pool_consumer;
+class SPDAG_PER_MODE pool_consumer;
 struct pool_access;
 
 }  // namespace detail
@@ -115,8 +118,15 @@ struct pool_access {
 template <class Functor, class Task>
 using pool_result_t = result_t<Functor&, task_pool<Task>&, Task&&>;
 
+template <class Result, class = void>
+inline constexpr bool can_sum_v = std::is_void_v<Result>;
+template <class Result>
+inline constexpr bool
+    can_sum_v<Result, std::void_t<decltype(Result()), decltype(std::declval<Result&>() += std::declval<Result>())>> =
+        true;
+
 template <class Functor, class Task>
-class pool_consumer final : public consumer {
+class SPDAG_PER_MODE pool_consumer final : public consumer {
  public:
   using result = pool_result_t<Functor, Task>;
   static constexpr bool has_result = !std::is_void_v<result>;
@@ -125,9 +135,10 @@ class pool_consumer final : public consumer {
     static constexpr slot_type slots{sizeof(Task), alignof(Task), relocate,
                                      [](void* slot) noexcept { static_cast<Task*>(slot)->~Task(); }};
     auto total = value_t<result>();
-    run_pool({slots, threads, order, std::addressof(first),
-              [](queue_end& queue, void* task) { task_pool<Task>(queue).enq(std::move(*static_cast<Task*>(task))); },
-              [&]() -> std::unique_ptr<consumer> { return std::make_unique<pool_consumer>(f, total); }});
+    SPDAG_CONTAINED(run_pool(
+        {slots, threads, order, std::addressof(first),
+         [](queue_end& queue, void* task) { task_pool<Task>(queue).enq(std::move(*static_cast<Task*>(task))); },
+         [&]() -> std::unique_ptr<consumer> { return std::make_unique<pool_consumer>(f, total); }}));
     if constexpr (has_result) return total;
   }
 
@@ -164,7 +175,7 @@ class pool_consumer final : public consumer {
     std::uninitialized_move_n(static_cast<Task*>(from), count, static_cast<Task*>(to));
   }
 
-  Functor f_;
+  callable_t<Functor> f_;
   value_t<result> partial_ = value_t<result>();
   value_t<result>& total_;
 };
@@ -177,18 +188,24 @@ class pool_consumer final : public consumer {
 /// At most `threads` workers take part (0 for all), each with its own copy of `f`. Tasks must not wait for one another.
 /// If one throws, those not yet started are destroyed and one exception is rethrown.
 template <class Functor, class Task>
-detail::pool_result_t<Functor, Task> execute_tasks(std::size_t threads, Functor f,  // NOLINT(*-unnecessary-value-param)
-                                                   Task first,                      // NOLINT(*-unnecessary-value-param)
-                                                   task_order order = task_order::newest_first) {
+SPDAG_PER_MODE detail::pool_result_t<Functor, Task> execute_tasks(std::size_t threads,
+                                                                  Functor f,   // NOLINT(*-unnecessary-value-param)
+                                                                  Task first,  // NOLINT(*-unnecessary-value-param)
+                                                                  task_order order = task_order::newest_first) {
   static_assert(std::is_copy_constructible_v<Functor>, "execute_tasks copies its functor for each participant");
+  static_assert(detail::can_sum_v<detail::pool_result_t<Functor, Task>>,
+                "the functor of execute_tasks must return void, or a type with a default constructor and +=");
   return detail::pool_consumer<Functor, Task>::run(threads, f, first, order);
 }
 
 /// The same on all workers.
 template <class Functor, class Task, class = std::enable_if_t<!std::is_arithmetic_v<Functor>>>
-detail::pool_result_t<Functor, Task> execute_tasks(Functor f, Task first, task_order order = task_order::newest_first) {
+SPDAG_PER_MODE detail::pool_result_t<Functor, Task> execute_tasks(Functor f, Task first,
+                                                                  task_order order = task_order::newest_first) {
   return execute_tasks(std::size_t{0}, std::move(f), std::move(first), order);
 }
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/detail/block.hpp>
 #include <spdag/detail/finish_scope.hpp>
 #include <spdag/detail/fork.hpp>
@@ -13,13 +15,13 @@ namespace detail {
 SPDAG_API void run_finish(action body);
 
 template <class Held>
-SPDAG_COLD result_t<Held&> finish_slowly(Held body) {
-  return call_through(run_finish, body);
+SPDAG_PER_MODE SPDAG_COLD result_t<Held&> finish_slowly(Held body) {
+  return SPDAG_CONTAINED(call_through(run_finish, body));
 }
 
 /// Out of line, so that the base case of a recursion does not pay for the scope's large frame.
 template <class Held>
-__attribute__((noinline)) result_t<Held&> finish_with(Held body) {
+SPDAG_PER_MODE __attribute__((noinline)) result_t<Held&> finish_with(Held body) {
   worker_state& worker = this_worker();
   if (SPDAG_UNLIKELY(worker.needs_attention())) return finish_slowly<Held>(static_cast<Held&&>(body));
   finish_scope scope(async_rule::joins);
@@ -30,7 +32,7 @@ __attribute__((noinline)) result_t<Held&> finish_with(Held body) {
 SPDAG_API void async_slowly(function_ref<loose_task&()> make, std::size_t size);
 
 template <class F>
-struct async_task : loose_task {
+struct SPDAG_PER_MODE async_task : loose_task {
   static void run(task& erased, bool execute) {
     auto& self = static_cast<async_task&>(erased);
     const scope_guard cleanup([&] { block_for<async_task>::destroy(self); });
@@ -62,10 +64,11 @@ struct async_function {
 
  private:
   template <class Passed>
-  SPDAG_COLD static void slowly(Passed f) {
+  SPDAG_PER_MODE SPDAG_COLD static void slowly(Passed f) {
     using block = block_for<async_task<std::decay_t<Passed>>>;
-    async_slowly([&]() -> loose_task& { return block::make(this_worker(), std::in_place, std::forward<Passed>(f)); },
-                 block::size);
+    SPDAG_CONTAINED(async_slowly(
+        [&]() -> loose_task& { return block::make(this_worker(), std::in_place, std::forward<Passed>(f)); },
+        block::size));
   }
 };
 
@@ -73,8 +76,9 @@ struct async_function {
 
 /// Calls `body` and returns its result once every async under it has ended. If any of them throws, those not yet
 /// started are destroyed unrun and one exception is rethrown.
+/// If `body` returns a reference, the result is a copy. Return a std::ref to avoid that.
 template <class F>
-detail::result_t<F&> finish(F&& body) {
+SPDAG_PER_MODE detail::result_t<F&> finish(F&& body) {
   return detail::finish_with<detail::held_t<F>>(static_cast<detail::held_t<F>&&>(body));
 }
 
@@ -85,3 +89,5 @@ inline constexpr detail::async_function async{};
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

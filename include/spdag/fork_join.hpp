@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/detail/failure.hpp>
 #include <spdag/detail/fork.hpp>
 #include <spdag/errors.hpp>
@@ -10,7 +12,7 @@ namespace detail {
 
 /// Forks the callables at positions [Lo, Hi) of a tuple, by halves.
 template <std::size_t Lo, std::size_t Hi, class Callables>
-SPDAG_INLINE auto fork_each(failure& first_error, const Callables& callables) {
+SPDAG_PER_MODE SPDAG_INLINE auto fork_each(failure& first_error, const Callables& callables) {
   if constexpr (Hi - Lo == 1) {
     auto& f = std::get<Lo>(callables);
     return first_error.run_task([&] { return std::tuple<decltype(value_of(f))>(value_of(f)); });
@@ -23,7 +25,7 @@ SPDAG_INLINE auto fork_each(failure& first_error, const Callables& callables) {
 }
 
 template <class... Fs>
-SPDAG_INLINE auto fork_all(Fs&&... fs) {
+SPDAG_PER_MODE SPDAG_INLINE auto fork_all(Fs&&... fs) {
   if constexpr (sizeof...(Fs) == 2) {
     return fork(std::forward<Fs>(fs)...);
   } else {
@@ -38,6 +40,7 @@ SPDAG_INLINE auto fork_all(Fs&&... fs) {
 ///
 /// Returns a std::tuple of their results, with std::monostate for void, or nothing if all are void. If one throws,
 /// those not yet started are skipped, those running are waited for, and one exception is rethrown.
+/// If a callable returns a reference, its result is a copy. Return a std::ref to avoid that.
 template <class... Fs>
 SPDAG_INLINE auto fork_join(Fs&&... fs) {
   static_assert(sizeof...(Fs) >= 2, "fork_join needs at least two callables");
@@ -51,3 +54,5 @@ SPDAG_INLINE auto fork_join(Fs&&... fs) {
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

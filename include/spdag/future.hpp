@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <future>
 #include <spdag/detail/future_core.hpp>
 #include <spdag/detail/result.hpp>
@@ -36,8 +38,8 @@ struct future_access {
   }
   /// Throws std::future_error if the future has no state.
   template <class T>
-  static future_state<T>& state(const future<T>& source) {
-    if (!source.state_) throw std::future_error(std::future_errc::no_state);
+  SPDAG_PER_MODE static future_state<T>& state(const future<T>& source) {
+    if (!source.state_) SPDAG_THROW(std::future_error(std::future_errc::no_state));
     return *source.state_.get();
   }
 };
@@ -55,10 +57,13 @@ class submitted_state final : public future_state<T> {
   std::optional<F> body_;
 };
 
-template <class F, class T = result_t<std::decay_t<F>&>>
-future<T> submit_to(const scheduler* target, F&& f) {
-  future<T> result = future_access::make<T>(new submitted_state<T, std::decay_t<F>>(std::in_place, std::forward<F>(f)));
-  future_access::state(result).submit_to(target);
+template <class F>
+auto submit_to(const scheduler* target, F&& f) {
+  static_assert(std::is_invocable_v<std::decay_t<F>&>, "the callable of submit must take no arguments");
+  using value = result_t<std::decay_t<F>&>;
+  future<value> result =
+      future_access::make<value>(new submitted_state<value, std::decay_t<F>>(std::in_place, std::forward<F>(f)));
+  future_access::state_if_any(result)->submit_to(target);
   return result;
 }
 
@@ -77,7 +82,7 @@ auto call_with_value(F& f, future_state<T>& input) {
     input.take();
     return f();
   } else {
-    return f(input.take());
+    return std::invoke(f, input.take());
   }
 }
 
@@ -87,7 +92,7 @@ template <class T, class F>
 using then_value_t = typename unwrapped<then_call_t<T, F>>::type;
 
 template <class T, class F, class U = then_value_t<T, F>>
-class then_state final : public future_state<U> {
+class SPDAG_PER_MODE then_state final : public future_state<U> {
  public:
   template <class G>
   then_state(std::in_place_t /*tag*/, G&& f) : body_(std::in_place, std::forward<G>(f)) {}
@@ -143,32 +148,40 @@ class future {
   future& operator=(future&&) noexcept = default;
 
   /// Waits, consumes the future, and returns its value or throws its exception.
-  T get() {
+  SPDAG_PER_MODE T get() {
     wait();
     const future consumed = std::move(*this);
     return static_cast<T>(consumed.state_->take());
   }
 
-  void wait() const { state().wait_until(clock::time_point::max()); }
+  SPDAG_PER_MODE void wait() const { state().wait_until(clock::time_point::max()); }
 
   /// Whether the future became ready in time.
   template <class Rep, class Period>
-  bool wait_for(std::chrono::duration<Rep, Period> time) const {
+  SPDAG_PER_MODE bool wait_for(std::chrono::duration<Rep, Period> time) const {
     const std::chrono::duration<double> seconds = time;
     if (!(seconds.count() > 0)) return ready();
     if (seconds.count() > 1e9) return state().wait_until(clock::time_point::max());
     return state().wait_until(clock::now() + std::chrono::ceil<clock::duration>(seconds));
   }
 
-  bool ready() const { return state().is_ready(); }
+  SPDAG_PER_MODE bool ready() const { return state().is_ready(); }
 
   /// Unless the future is ready, cancels its job and its inputs, and makes get() throw `cancelled`. It does not wait.
-  void cancel() { state().cancel(); }
+  SPDAG_PER_MODE void cancel() { state().cancel(); }
 
   /// Consumes the future, and has `f` called with its value as a job of the current scheduler. A failure skips `f` and
   /// passes on. If `f` returns a future, the result is that future's.
+  /// If `f` returns a reference, the result is a copy. Return a std::ref to avoid that.
   template <class F>
-  auto then(F&& f) && {
+  SPDAG_PER_MODE auto then(F&& f) && {
+    if constexpr (std::is_void_v<T>) {
+      static_assert(std::is_invocable_v<std::decay_t<F>&>,
+                    "the callable of then must take no arguments after a future<void>");
+    } else {
+      static_assert(std::is_invocable_v<std::decay_t<F>&, T>,
+                    "the callable of then must take the future's value, as a T, a T&& or a const T&");
+    }
     detail::future_core& input = state();
     using next = detail::then_state<T, std::decay_t<F>>;
     auto result =
@@ -188,12 +201,13 @@ class future {
   using clock = std::chrono::steady_clock;
 
   explicit future(detail::future_state<T>* shared) noexcept : state_(shared) {}
-  detail::future_state<T>& state() const { return detail::future_access::state(*this); }
+  SPDAG_PER_MODE detail::future_state<T>& state() const { return detail::future_access::state(*this); }
 
   detail::state_ptr<detail::future_state<T>> state_;
 };
 
 /// Has a copy of `f` called as a new job of the current scheduler, whether or not anyone waits. Returns at once.
+/// If `f` returns a reference, the result is a copy. Return a std::ref to avoid that.
 template <class F>
 auto submit(F&& f) {
   return detail::submit_to(nullptr, std::forward<F>(f));
@@ -201,7 +215,7 @@ auto submit(F&& f) {
 
 /// Waits for all the futures, and gives their values in order or else the first failure in that order.
 template <class T>
-future<detail::all_value_t<T>> when_all(std::vector<future<T>> futures) {
+SPDAG_PER_MODE future<detail::all_value_t<T>> when_all(std::vector<future<T>> futures) {
   auto result = detail::future_access::make<detail::all_value_t<T>>(new detail::all_state<T>);
   detail::future_core& waiting = detail::future_access::state(result);
   waiting.reserve_inputs(futures.size());
@@ -212,3 +226,5 @@ future<detail::all_value_t<T>> when_all(std::vector<future<T>> futures) {
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

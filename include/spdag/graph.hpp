@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -126,3 +128,5 @@ class SPDAG_API graph {
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/detail/result.hpp>
 #include <spdag/errors.hpp>
 
@@ -11,6 +13,7 @@ SPDAG_API void run_isolated(action body);
 
 /// Calls `f` as a job of its own. A thread with an unfinished task of that job runs no task from outside it, so the
 /// caller may hold a std::mutex or be in std::call_once. Work inside must not wait for work outside.
+/// If `f` returns a reference, the result is a copy. Return a std::ref to avoid that.
 template <class F>
 detail::result_t<F&> isolate(F&& f) {
   return detail::call_through(detail::run_isolated, f);
@@ -18,3 +21,5 @@ detail::result_t<F&> isolate(F&& f) {
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -1,6 +1,8 @@
 // What a scheduler is told, and what it reports.
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -47,3 +49,5 @@ struct statistics {
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

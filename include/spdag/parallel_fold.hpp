@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/parallel_reduce.hpp>
 
 namespace spdag {
@@ -11,15 +13,19 @@ inline namespace v1 {
 /// follows. At most 512 are made, and how they divide [first, last) depends on its length alone. Indices and exceptions
 /// are as for parallel_for.
 template <class First, class Last, class Make, class Add, class Merge>
-auto parallel_fold(First first, Last last, Make&& make, Add&& add, Merge&& merge) {
+SPDAG_PER_MODE auto parallel_fold(First first, Last last, Make&& make, Add&& add, Merge&& merge) {
   using detail::extent;
+  static_assert(std::is_invocable_v<const std::decay_t<Make>&>,
+                "the make of parallel_fold must take no arguments and be callable as const");
   using value = detail::result_t<const std::decay_t<Make>&>;
   static_assert(std::is_invocable_v<const std::decay_t<Add>&, value&, std::common_type_t<First, Last>>,
                 "the add of parallel_fold must take an accumulator and an index, and be callable as const");
+  static_assert(std::is_invocable_v<const std::decay_t<Merge>&, value&, value>,
+                "the merge of parallel_fold must take two accumulators, as in (T&, T&&), and be callable as const");
   const detail::index_range range(first, last);
   const std::decay_t<Make>& shared_make = make;
-  const std::decay_t<Add>& shared_add = add;
-  const std::decay_t<Merge>& shared_merge = merge;
+  const detail::callable_t<Add>& shared_add = add;
+  const detail::callable_t<Merge>& shared_merge = merge;
   if (range.length() == 0) return value(shared_make());
 
   std::atomic<bool> has_failed{false};
@@ -28,7 +34,7 @@ auto parallel_fold(First first, Last last, Make&& make, Add&& add, Merge&& merge
     value total = shared_make();
     // A leaf can be long, so it looks up now and then for a failure, a cancellation or a woken task.
     for (extent next = 0; lo < hi && !has_failed; lo = next) {
-      if (SPDAG_UNLIKELY(detail::this_worker().is_raised())) detail::attend();
+      if (SPDAG_UNLIKELY(detail::this_worker().is_raised())) SPDAG_CONTAINED(detail::attend());
       next = lo + std::min(hi - lo, std::clamp<extent>((hi - lo) / 32, 4, 8192));
       range.for_each(lo, next, [&](auto i) { shared_add(total, i); });
     }
@@ -46,3 +52,5 @@ auto parallel_fold(First first, Last last, Make&& make, Add&& add, Merge&& merge
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/detail/index_range.hpp>
 #include <spdag/detail/short_loop.hpp>
 #include <spdag/errors.hpp>
@@ -12,7 +14,7 @@ inline namespace v1 {
 /// The body is shared and called as const, and iterations must not wait for one another. Throws std::invalid_argument
 /// before it starts if an index does not fit that type. If an iteration throws, the loop stops and rethrows.
 template <class First, class Last, class Body>
-void parallel_for(First first, Last last, Body&& body) {
+SPDAG_PER_MODE void parallel_for(First first, Last last, Body&& body) {
   const detail::index_range range(first, last);
   static_assert(std::is_invocable_v<const std::decay_t<Body>&, std::common_type_t<First, Last>>,
                 "the body of parallel_for must take an index and be callable as const");
@@ -22,17 +24,18 @@ void parallel_for(First first, Last last, Body&& body) {
     detail::short_loop<decltype(item)>::run(item, range.length(), std::monostate(), [](auto&, auto&&) {});
     return;
   }
-  detail::run_chunks(range.length(), [&shared, range](detail::range_rest& rest) {
+  const auto walk = [&shared, range](detail::range_rest& rest) {
     detail::local_t<std::decay_t<Body>> local = shared;
     const auto indices = range;
     detail::chunk_cursor chunk(rest);
     indices.for_chunks(chunk, chunk.lo(), local);
-  });
+  };
+  SPDAG_CONTAINED(detail::run_chunks(range.length(), walk));
 }
 
 /// The same for `first`, `first + step` and so on, short of `last`. A step of 0 throws std::invalid_argument.
 template <class First, class Last, class Step, class Body>
-void parallel_for(First first, Last last, Step step, Body&& body) {
+SPDAG_PER_MODE void parallel_for(First first, Last last, Step step, Body&& body) {
   static_assert(detail::is_index_v<Step>, "the step of parallel_for must be an integer");
   const detail::index_range range(first, last, step);
   const std::decay_t<Body>& shared = body;
@@ -41,14 +44,17 @@ void parallel_for(First first, Last last, Step step, Body&& body) {
 
 /// Calls `body(lo, hi)` on non-empty blocks that together cover [first, last) once. Their sizes depend on timing.
 template <class First, class Last, class Body>
-void parallel_for_blocks(First first, Last last, Body&& body) {
+SPDAG_PER_MODE void parallel_for_blocks(First first, Last last, Body&& body) {
   const detail::index_range range(first, last);
   using index = std::common_type_t<First, Last>;
   static_assert(std::is_invocable_v<const std::decay_t<Body>&, index, index>,
                 "the body of parallel_for_blocks must take two indices and be callable as const");
   const std::decay_t<Body>& shared = body;
-  detail::run_blocks(range.length(), [&](detail::extent lo, detail::extent hi) { shared(range[lo], range[hi]); });
+  const auto block = [&](detail::extent lo, detail::extent hi) { shared(range[lo], range[hi]); };
+  SPDAG_CONTAINED(detail::run_blocks(range.length(), block));
 }
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -1,36 +1,66 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
+#include <algorithm>
 #include <iterator>
+#include <spdag/detail/callable.hpp>
 #include <spdag/detail/iterators.hpp>
 #include <spdag/parallel_for.hpp>
 #include <vector>
 
 namespace spdag {
 inline namespace v1 {
+namespace detail {
 
-/// Calls `f` on each element of a container, array or other forward range. `f` and exceptions are as for parallel_for.
+/// Calls `visit` on the positions below `count`, which are those of an Iterator's elements.
+template <class Iterator, class Count, class Visit>
+void visit_positions(Count count, const Visit& visit) {
+  if constexpr (yields_bits_v<Iterator>) {
+    // However the range is aligned, a word lies within two neighbouring blocks, and those never run at once.
+    constexpr Count block = 64;
+    for (const Count start : {Count{0}, block}) {
+      parallel_for(start, count, 2 * block, [&](Count lo) {
+        for (Count at = lo; at < std::min(lo + block, count); ++at) visit(at);
+      });
+    }
+  } else {
+    parallel_for(0, count, visit);
+  }
+}
+
+}  // namespace detail
+
+/// Calls `f` on each element of a container, array, view or other forward range. `f` may be a pointer to a member, and
+/// otherwise it and exceptions are as for parallel_for.
 ///
-/// A range without random access is walked by one worker, 65,536 elements at a time.
+/// A range without random access or a known size is walked by one worker, 65,536 elements at a time.
 template <class Range, class F>
-void parallel_for_each(Range&& range, F&& f) {
+SPDAG_PER_MODE void parallel_for_each(Range&& range, F&& f) {
   using std::begin;
   using std::end;
   auto first = begin(range);
   const auto last = end(range);
+  using iterator = decltype(first);
   static_assert(std::is_invocable_v<const std::decay_t<F>&, decltype(*first)>,
                 "the callable of parallel_for_each must take an element and be callable as const");
-  const std::decay_t<F>& shared = f;
-  if constexpr (detail::can_jump_v<decltype(first), decltype(last)>) {
-    parallel_for(0, last - first, [first, &shared](auto i) { shared(*(first + i)); });
+  const detail::callable_t<F>& shared = f;
+  if constexpr (detail::can_jump_v<iterator, decltype(last)>) {
+    using difference = decltype(last - first);
+    detail::visit_positions<iterator>(detail::length_of(first, last), [first, &shared](std::ptrdiff_t i) {
+      static_cast<void>(shared(*(first + static_cast<difference>(i))));
+    });
   } else {
-    static_assert(detail::can_reread_v<decltype(first)>,
+    static_assert(detail::can_reread_v<iterator>,
                   "parallel_for_each cannot take a single-pass range: copy it to a container");
-    for (std::vector<decltype(first)> stretch; first != last; stretch.clear()) {
+    for (std::vector<iterator> stretch; first != last; stretch.clear()) {
       for (; first != last && stretch.size() < 65'536; ++first) stretch.push_back(first);
-      parallel_for(0, stretch.size(), [&](std::size_t i) { shared(*stretch[i]); });
+      detail::visit_positions<iterator>(stretch.size(), [&](std::size_t i) { static_cast<void>(shared(*stretch[i])); });
     }
   }
 }
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

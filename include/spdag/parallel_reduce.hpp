@@ -1,6 +1,9 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <algorithm>
+#include <spdag/detail/callable.hpp>
 #include <spdag/detail/reduction.hpp>
 #include <spdag/detail/short_loop.hpp>
 #include <spdag/errors.hpp>
@@ -22,7 +25,8 @@ constexpr bool narrows() noexcept {
 
 /// Out of line, so that a short reduction's frame stays small.
 template <class First, class Last, class T, class Map, class Combine>
-__attribute__((noinline)) T reduce_by_tree(First first, Last last, T identity, const Map& map, const Combine& combine) {
+SPDAG_PER_MODE __attribute__((noinline)) T reduce_by_tree(First first, Last last, T identity, const Map& map,
+                                                          const Combine& combine) {
   const index_range range(first, last);
   T total = reduction<T, index_range<First, Last>, Map, Combine>(range, map, combine).run();
   return static_cast<T>(combine(std::move(identity), std::move(total)));
@@ -35,16 +39,19 @@ __attribute__((noinline)) T reduce_by_tree(First first, Last last, T identity, c
 /// `combine(T&&, T&&)` must be associative and need not commute. The grouping depends on the range's length alone, so
 /// a floating-point sum has the same bits on every run. Indices and exceptions are as for parallel_for.
 template <class First, class Last, class T, class Map, class Combine>
-T parallel_reduce(First first, Last last, T identity, Map&& map, Combine&& combine) {
+SPDAG_PER_MODE T parallel_reduce(First first, Last last, T identity, Map&& map, Combine&& combine) {
   const detail::index_range range(first, last);
   using index = std::common_type_t<First, Last>;
   static_assert(std::is_invocable_v<const std::decay_t<Map>&, index>,
                 "the map of parallel_reduce must take an index and be callable as const");
   static_assert(!detail::narrows<detail::result_t<const std::decay_t<Map>&, index>, T>(),
                 "the identity of parallel_reduce would narrow the values: give it their type, as in 0.0 or 0L");
+  static_assert(
+      detail::combines_v<T, Combine, T, T>,
+      "the combine of parallel_reduce must take two values, as in (T, T), return one, and be callable as const");
   if (range.length() == 0) return identity;
   const std::decay_t<Map>& shared_map = map;
-  const std::decay_t<Combine>& shared_combine = combine;
+  const detail::callable_t<Combine>& shared_combine = combine;
   if (range.length() > detail::short_length)
     return detail::reduce_by_tree(first, last, std::move(identity), shared_map, shared_combine);
   const auto item = [&shared_map, base = range[0]](detail::extent at) {
@@ -62,3 +69,5 @@ T parallel_reduce(First first, Last last, T identity, Map&& map, Combine&& combi
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -5,7 +5,10 @@
 // cache, which changes when things are computed but not what.
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <iterator>
+#include <spdag/detail/callable.hpp>
 #include <spdag/detail/iterators.hpp>
 #include <spdag/parallel_for.hpp>
 #include <spdag/parallel_reduce.hpp>
@@ -16,22 +19,17 @@ inline namespace v1 {
 namespace detail {
 
 template <bool Inclusive, class T, class In, class Out, class Op>
-class scan {
-  static_assert(can_reread_v<In>, "a scan reads its input twice, so that cannot be a stream");
-  static_assert(std::is_lvalue_reference_v<typename std::iterator_traits<Out>::reference>,
-                "a scan writes its outputs separately, so they cannot go to an inserter or a std::vector<bool>");
-
+class SPDAG_PER_MODE scan {
  public:
-  static Out run(In first, In last, Out out, T* init, const Op& op) {
-    const auto length = static_cast<extent>(std::distance(first, last));
+  static Out run(In first, extent length, Out out, T* init, const Op& op) {
     const extent grain = std::clamp<extent>(length / 128, 16, 8192);
     scan self(op);
     self.blocks_.reserve(length / grain + 1);
     for (extent done = 0; done < length; done += grain) {
       const extent size = std::min(grain, length - done);
       self.blocks_.emplace_back(first, out, size);
-      std::advance(first, static_cast<std::ptrdiff_t>(size));
-      std::advance(out, static_cast<std::ptrdiff_t>(size));
+      detail::skip(first, static_cast<std::ptrdiff_t>(size));
+      detail::skip(out, static_cast<std::ptrdiff_t>(size));
     }
     if (length == 0) return out;
     if constexpr (!Inclusive) self.blocks_[0].carry.emplace(std::move(*init));
@@ -50,7 +48,7 @@ class scan {
     std::optional<T> sum;
   };
 
-  static constexpr bool can_copy_input = std::is_convertible_v<const typename std::iterator_traits<In>::value_type&, T>;
+  static constexpr bool can_copy_input = std::is_convertible_v<const element_t<In>&, T>;
 
   /// Whether a carry outlasts being moved from, so that a block can be added up while it is written.
   static constexpr bool can_fuse = can_copy_input && std::is_trivially_copyable_v<T>;
@@ -125,7 +123,8 @@ class scan {
       sum.emplace(static_cast<T>(head));
     }
     T value = first_output(part);
-    In in = std::next(part.in, Inclusive ? 1 : 0);
+    In in = part.in;
+    if constexpr (Inclusive) ++in;
     Out out = part.out;
     for (extent left = part.size - 1; left > 0; --left, ++in, ++out) {
       if constexpr (AddsUp) *sum = combine(*sum, *++ahead);
@@ -139,25 +138,49 @@ class scan {
   std::vector<block> blocks_;
 };
 
+template <bool Inclusive, class T, class In, class End, class Out, class Op>
+SPDAG_PER_MODE Out run_scan(In first, End last, Out out, T* init, Op&& op) {
+  static_assert(can_reread_v<In>, "a scan reads its input twice, so that cannot be a stream");
+  static_assert(combines_v<T, Op, const T&, const T&> &&
+                    combines_v<T, Op, const T&, const std::remove_reference_t<reference_t<In>>&>,
+                "the operation of a scan must take two const values, return one, and be callable as const");
+  const callable_t<Op>& shared = op;
+  const auto length = static_cast<extent>(detail::length_of(first, last));
+  if constexpr (can_reread_v<Out> && std::is_lvalue_reference_v<reference_t<Out>>) {
+    return scan<Inclusive, T, In, Out, callable_t<Op>>::run(first, length, out, init, shared);
+  } else {
+    // Proxies may share a word, and an inserter has one position, so only one task can write to either.
+    std::vector<std::optional<T>> results(length);
+    scan<Inclusive, T, In, std::optional<T>*, callable_t<Op>>::run(first, length, results.data(), init, shared);
+    for (std::optional<T>& each : results) {
+      *out = std::move(*each);
+      ++out;
+    }
+    return out;
+  }
+}
+
 }  // namespace detail
 
 /// Writes to `out[i]` the combination of the inputs up to and including number `i`, and returns the end of the output.
 ///
 /// `op` takes const operands, must be associative and need not commute. The grouping depends on the length alone. The
 /// output may be the input itself, but must not overlap it otherwise. A first input that cannot be copied is moved.
-template <class In, class Out, class Op = std::plus<>>
-Out parallel_inclusive_scan(In first, In last, Out out, Op&& op = {}) {
-  using value = typename std::iterator_traits<In>::value_type;
-  return detail::scan<true, value, In, Out, std::decay_t<Op>>::run(first, last, out, nullptr, op);
+/// `last` may be a sentinel. An output of proxies, or an inserter, is written by one worker from a buffer.
+template <class In, class Out, class Op = std::plus<>, class End = In>
+SPDAG_PER_MODE Out parallel_inclusive_scan(In first, End last, Out out, Op&& op = {}) {
+  return detail::run_scan<true, detail::element_t<In>>(first, last, out, nullptr, op);
 }
 
 /// The same for `init` and the inputs before number `i`.
-template <class In, class Out, class T, class Op = std::plus<>>
-Out parallel_exclusive_scan(In first, In last, Out out, T init, Op&& op = {}) {
-  static_assert(!detail::narrows<typename std::iterator_traits<In>::value_type, T>(),
+template <class In, class Out, class T, class Op = std::plus<>, class End = In>
+SPDAG_PER_MODE Out parallel_exclusive_scan(In first, End last, Out out, T init, Op&& op = {}) {
+  static_assert(!detail::narrows<detail::element_t<In>, T>(),
                 "the init of parallel_exclusive_scan would narrow the values: give it their type, as in 0.0 or 0L");
-  return detail::scan<false, T, In, Out, std::decay_t<Op>>::run(first, last, out, std::addressof(init), op);
+  return detail::run_scan<false, T>(first, last, out, std::addressof(init), op);
 }
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <chrono>
 #include <cstdint>
 #include <iosfwd>
@@ -78,3 +80,5 @@ class SPDAG_API label {
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

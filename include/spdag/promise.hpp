@@ -1,11 +1,16 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/detail/scope_guard.hpp>
 #include <spdag/future.hpp>
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
+
+/// The error of a promise that is destroyed unset, or a std::bad_alloc if there is no memory for that.
+SPDAG_API std::exception_ptr broken_promise() noexcept;
 
 template <class T>
 struct promised_state final : future_state<T> {
@@ -36,48 +41,42 @@ class promise {
   }
   ~promise() {
     if (!state_ || state_->satisfied) return;
-    std::exception_ptr error;
-    try {
-      error = std::make_exception_ptr(std::future_error(std::future_errc::broken_promise));
-    } catch (const std::bad_alloc&) {
-      error = std::current_exception();
-    }
-    state_->settle(std::move(error));
+    state_->settle(detail::broken_promise());
   }
 
-  future<T> get_future() {
-    if (state().retrieved.exchange(true)) throw std::future_error(std::future_errc::future_already_retrieved);
+  SPDAG_PER_MODE future<T> get_future() {
+    if (state().retrieved.exchange(true)) SPDAG_THROW(std::future_error(std::future_errc::future_already_retrieved));
     return detail::future_access::make<T>(state_.get());
   }
 
   template <class U = T, class = std::enable_if_t<std::is_void_v<U>>>
-  void set_value() {
+  SPDAG_PER_MODE void set_value() {
     emplace();
   }
   template <class U = T, class = std::enable_if_t<!std::is_void_v<T> && std::is_constructible_v<T, U&&>>>
-  void set_value(U&& value) {
+  SPDAG_PER_MODE void set_value(U&& value) {
     emplace(std::forward<U>(value));
   }
 
   /// Throws usage_error for a null `error`.
-  void set_exception(std::exception_ptr error) {
-    if (!error) throw usage_error("spdag: set_exception needs an exception, and was given a null exception_ptr");
+  SPDAG_PER_MODE void set_exception(std::exception_ptr error) {
+    if (!error) SPDAG_THROW(usage_error("spdag: set_exception needs an exception, and was given a null exception_ptr"));
     satisfy().settle(std::move(error));
   }
 
  private:
-  detail::promised_state<T>& state() const {
-    if (!state_) throw std::future_error(std::future_errc::no_state);
+  SPDAG_PER_MODE detail::promised_state<T>& state() const {
+    if (!state_) SPDAG_THROW(std::future_error(std::future_errc::no_state));
     return *state_.get();
   }
 
-  detail::promised_state<T>& satisfy() const {
-    if (state().satisfied.exchange(true)) throw std::future_error(std::future_errc::promise_already_satisfied);
+  SPDAG_PER_MODE detail::promised_state<T>& satisfy() const {
+    if (state().satisfied.exchange(true)) SPDAG_THROW(std::future_error(std::future_errc::promise_already_satisfied));
     return state();
   }
 
   template <class... Args>
-  void emplace(Args&&... args) {
+  SPDAG_PER_MODE void emplace(Args&&... args) {
     detail::promised_state<T>& shared = satisfy();
     detail::scope_guard undo([&] { shared.satisfied = false; });
     shared.value.emplace(std::forward<Args>(args)...);
@@ -90,3 +89,5 @@ class promise {
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/detail/result.hpp>
 #include <spdag/errors.hpp>
 #include <spdag/future.hpp>
@@ -32,12 +34,14 @@ class SPDAG_API scheduler {
   ~scheduler();
 
   /// Calls `f` as a job of this scheduler, on the calling thread, and returns its result or throws its exception.
+  /// If `f` returns a reference, the result is a copy. Return a std::ref to avoid that.
   template <class F>
   detail::result_t<F&> run(F&& f) {
     return detail::call_through([this](detail::action body) { run_job(body); }, f);
   }
 
   /// Has a copy of `f` called as a job of this scheduler, whether or not anyone waits. Returns at once.
+  /// If `f` returns a reference, the result is a copy. Return a std::ref to avoid that.
   template <class F>
   auto submit(F&& f) {
     return detail::submit_to(this, std::forward<F>(f));
@@ -65,3 +69,5 @@ SPDAG_API unsigned worker_count();
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -2,6 +2,8 @@
 // if there is no stack on which its worker could go on, and is never interrupted by cancellation.
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <atomic>
 #include <chrono>
 #include <cstddef>
@@ -67,3 +69,5 @@ class SPDAG_API semaphore {
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

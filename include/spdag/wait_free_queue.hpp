@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/detail/helping_queue.hpp>
 #include <spdag/errors.hpp>
 #include <string>
@@ -34,7 +36,7 @@ class wait_free_queue {
     }
 
     /// Throws std::bad_alloc, and has then added nothing.
-    void push(T value) {
+    SPDAG_PER_MODE void push(T value) {
       if constexpr (fits_a_cell) {
         queue_->push(own_slot(), std::move(value));
       } else {
@@ -44,7 +46,7 @@ class wait_free_queue {
 
     /// The oldest value, or nothing if the queue is empty. Throws std::bad_alloc, and has then removed nothing. A value
     /// whose move constructor throws is dropped.
-    std::optional<T> try_pop() {
+    SPDAG_PER_MODE std::optional<T> try_pop() {
       if constexpr (fits_a_cell) {
         return queue_->try_pop(own_slot());
       } else {
@@ -58,9 +60,9 @@ class wait_free_queue {
 
     handle(core& queue, typename core::slot& slot) noexcept : queue_(&queue), slot_(&slot) {}
 
-    typename core::slot& own_slot() const {
+    SPDAG_PER_MODE typename core::slot& own_slot() const {
       if (SPDAG_UNLIKELY(slot_ == nullptr))
-        throw usage_error("spdag: this handle of a wait_free_queue has been moved from");
+        SPDAG_THROW(usage_error("spdag: this handle of a wait_free_queue has been moved from"));
       return *slot_;
     }
 
@@ -69,21 +71,22 @@ class wait_free_queue {
   };
 
   /// Throws std::invalid_argument unless `max_handles` is from 1 to 65,536.
-  explicit wait_free_queue(std::size_t max_handles) : core_(checked(max_handles), patience) {}
+  SPDAG_PER_MODE explicit wait_free_queue(std::size_t max_handles) : core_(checked(max_handles), patience) {}
 
   /// Safe from any thread. Throws usage_error if `max_handles` handles exist.
-  handle attach() {
+  SPDAG_PER_MODE handle attach() {
     if (typename core::slot* slot = core_.take_slot()) return handle(core_, *slot);
-    throw usage_error("spdag: all of this wait_free_queue's max_handles (" + std::to_string(core_.slot_count()) +
-                      ") are attached");
+    SPDAG_THROW(usage_error("spdag: all of this wait_free_queue's max_handles (" + std::to_string(core_.slot_count()) +
+                            ") are attached"));
   }
 
  private:
   static constexpr unsigned patience = 10;
 
-  static std::size_t checked(std::size_t max_handles) {
+  SPDAG_PER_MODE static std::size_t checked(std::size_t max_handles) {
     if (max_handles >= 1 && max_handles <= std::size_t{1} << core::slot_bits) return max_handles;
-    throw std::invalid_argument("spdag: max_handles must be from 1 to 65536, not " + std::to_string(max_handles));
+    SPDAG_THROW(
+        std::invalid_argument("spdag: max_handles must be from 1 to 65536, not " + std::to_string(max_handles)));
   }
 
   core core_;
@@ -91,3 +94,5 @@ class wait_free_queue {
 
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -4,6 +4,8 @@
 // hold no OS lock across either, and no address of a thread_local, errno included.
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/detail/failure.hpp>
 #include <spdag/detail/split_counter.hpp>
 #include <spdag/detail/worker_state.hpp>
@@ -69,7 +71,7 @@ class frame {
 
   /// Waits as sync does, and throws as it does unless an exception is in flight.
   SPDAG_INLINE ~frame() noexcept(false) {
-    if (SPDAG_UNLIKELY(!state_.is_settled())) detail::sync_frame(state_, true);
+    if (SPDAG_UNLIKELY(!state_.is_settled())) SPDAG_CONTAINED(detail::sync_frame(state_, true));
   }
 
   /// Calls a copy of `f` with a new strand, at once, unless an earlier child has failed.
@@ -91,12 +93,13 @@ class frame {
       if (SPDAG_UNLIKELY(worker.is_raised())) detail::attend_after_push();
       own(child);
     };
-    detail::spawn_child(state_, start, reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(std::addressof(f))));
+    SPDAG_CONTAINED(detail::spawn_child(state_, start,
+                                        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(std::addressof(f)))));
   }
 
   /// Waits for the children so far, and rethrows one of their exceptions. The frame can then spawn again.
   SPDAG_INLINE void sync() {
-    if (SPDAG_UNLIKELY(!state_.is_settled())) detail::sync_frame(state_, false);
+    if (SPDAG_UNLIKELY(!state_.is_settled())) SPDAG_CONTAINED(detail::sync_frame(state_, false));
   }
 
  private:
@@ -104,7 +107,7 @@ class frame {
 };
 
 /// Calls `root` with a strand, and returns its result on the calling thread. One worker runs everything in serial
-/// order.
+/// order. If `root` returns a reference, the result is a copy. Return a std::ref to avoid that.
 template <class F>
 detail::result_t<F&, strand&> run(F&& root) {
   if constexpr (std::is_void_v<detail::result_t<F&, strand&>>) {
@@ -119,3 +122,5 @@ detail::result_t<F&, strand&> run(F&& root) {
 }  // namespace work_first
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -4,7 +4,7 @@ set(includes "$<TARGET_PROPERTY:spdag,INCLUDE_DIRECTORIES>")
 function(expect_error case standard pattern)
   string(TOUPPER ${case} macro)
   add_test(NAME misuse/${case}
-    COMMAND ${CMAKE_CXX_COMPILER} -std=c++${standard} -fsyntax-only "-I$<JOIN:${includes},;-I>" -D${macro}
+    COMMAND ${CMAKE_CXX_COMPILER} -std=c++${standard} -fsyntax-only "-I$<JOIN:${includes},;-I>" -D${macro} ${ARGN}
       ${CMAKE_CURRENT_SOURCE_DIR}/misuse.cpp
     COMMAND_EXPAND_LISTS)
   set_tests_properties(misuse/${case} PROPERTIES
@@ -12,8 +12,9 @@ function(expect_error case standard pattern)
     TIMEOUT ${SPDAG_TEST_TIMEOUT})
 endfunction()
 
+# The compiler stops at its first error, which therefore has to be the assertion.
 function(expect_static_assert case message)
-  expect_error(${case} 17 "static.assert[^\n]*${message}")
+  expect_error(${case} 17 "static.assert[^\n]*${message}" -Wfatal-errors ${ARGN})
 endfunction()
 
 function(expect_coro_static_assert case message)
@@ -32,7 +33,22 @@ expect_static_assert(float_identity_for_doubles "would narrow")
 expect_static_assert(int_identity_for_longs "would narrow")
 expect_static_assert(move_only_functor "copies its functor")
 expect_static_assert(int_init_for_doubles "would narrow")
-expect_static_assert(sort_of_bits "write separately")
+expect_static_assert(sort_of_constants "elements that it can write")
+expect_static_assert(sort_of_list "random-access iterators")
+expect_static_assert(unary_comparison "comparison of a parallel sort")
+expect_static_assert(comparison_without_result "comparison of a parallel sort")
+expect_static_assert(unary_combine "combine of parallel_reduce")
+expect_static_assert(combine_without_result "combine of parallel_reduce")
+expect_static_assert(make_with_argument "make of parallel_fold")
+expect_static_assert(unary_merge "merge of parallel_fold")
+expect_static_assert(scan_that_changes_operands "operation of a scan")
+expect_static_assert(result_without_sum "default constructor and")
+expect_static_assert(submit_with_argument "submit must take no arguments")
+expect_static_assert(scheduler_submit_with_argument "submit must take no arguments")
+expect_static_assert(then_without_value "must take the future")
+expect_static_assert(then_with_value_after_void "no arguments after a future")
+expect_static_assert(spawned_body_without_vertex "must take a spdag::dag::vertex&")
+expect_static_assert(cancellable_without_exceptions "cannot be used with -fno-exceptions" -fno-exceptions)
 expect_static_assert(node_with_result "nowhere to put a result")
 expect_static_assert(spawn_without_strand "must take a spdag::work_first::strand&")
 expect_static_assert(spawn_with_result "nowhere to put a result")

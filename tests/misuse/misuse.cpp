@@ -1,5 +1,6 @@
 // Calls that must not compile. CMakeLists.txt selects one at a time and names the message that it expects.
 #include <functional>
+#include <list>
 #include <memory>
 #include <spdag/spdag.hpp>
 
@@ -62,9 +63,44 @@ int main() {
 #elif defined(INT_INIT_FOR_DOUBLES)
   double values[2] = {};
   spdag::parallel_exclusive_scan(values, values + 2, values, 0);
-#elif defined(SORT_OF_BITS)
-  std::vector<bool> bits;
-  spdag::parallel_sort(bits.begin(), bits.end());
+#elif defined(SORT_OF_CONSTANTS)
+  const int values[2] = {};
+  spdag::parallel_sort(values, values + 2);
+#elif defined(SORT_OF_LIST)
+  std::list<int> values;
+  spdag::parallel_sort(values.begin(), values.end());
+#elif defined(UNARY_COMPARISON)
+  int values[2] = {};
+  spdag::parallel_sort(values, values + 2, [](int) { return true; });
+#elif defined(COMPARISON_WITHOUT_RESULT)
+  int values[2] = {};
+  spdag::parallel_stable_sort(values, values + 2, [](int, int) {});
+#elif defined(UNARY_COMBINE)
+  spdag::parallel_reduce(0, 9, 0, [](int i) { return i; }, std::negate<>());
+#elif defined(COMBINE_WITHOUT_RESULT)
+  spdag::parallel_reduce(0, 9, 0, [](int i) { return i; }, [](int, int) {});
+#elif defined(MAKE_WITH_ARGUMENT)
+  spdag::parallel_fold(0, 9, [](int) { return 0; }, [](int&, int) {}, [](int&, int) {});
+#elif defined(UNARY_MERGE)
+  spdag::parallel_fold(0, 9, [] { return 0; }, [](int&, int) {}, [](int&) {});
+#elif defined(SCAN_THAT_CHANGES_OPERANDS)
+  int values[2] = {};
+  spdag::parallel_inclusive_scan(values, values + 2, values, [](int& a, int b) { return a += b; });
+#elif defined(RESULT_WITHOUT_SUM)
+  spdag::execute_tasks([](auto&, int) { return std::list<int>(); }, 0);
+#elif defined(SUBMIT_WITH_ARGUMENT)
+  spdag::submit([](int) {}).get();
+#elif defined(SCHEDULER_SUBMIT_WITH_ARGUMENT)
+  spdag::default_scheduler().submit([](int) {}).get();
+#elif defined(THEN_WITHOUT_VALUE)
+  spdag::submit([] { return 1; }).then([] {}).get();
+#elif defined(THEN_WITH_VALUE_AFTER_VOID)
+  spdag::submit([] {}).then([](int) {}).get();
+#elif defined(SPAWNED_BODY_WITHOUT_VERTEX)
+  spdag::dag::vertex().spawn([] {}, [] {});
+#elif defined(CANCELLABLE_WITHOUT_EXCEPTIONS)
+  const spdag::cancellation stop;
+  spdag::cancellable(stop, [] {});
 #elif defined(NODE_WITH_RESULT)
   spdag::graph().add([] { return 1; });
 #elif defined(SPAWN_WITHOUT_STRAND)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <spdag/detail/exceptions.hpp>
 #include <spdag/version.hpp>
 
 #define SPDAG_API __attribute__((visibility("default")))

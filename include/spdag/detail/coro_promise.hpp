@@ -22,11 +22,10 @@ struct task_access {
     coro_state& state = this_worker().locals.coroutines;
     state.frames.reserve();
     state.newest = coro_state::expected();
-    try {
-      return *std::invoke(std::forward<F>(f), std::forward<Args>(args)...).promise_;
-    } catch (...) {
+    SPDAG_TRY { return *std::invoke(std::forward<F>(f), std::forward<Args>(args)...).promise_; }
+    SPDAG_CATCH(...) {
       discard_newest();
-      throw;
+      SPDAG_RETHROW;
     }
   }
 
@@ -100,13 +99,14 @@ struct child_awaiter : interruptible {
   template <std::size_t... Index>
   SPDAG_INLINE typename std::invoke_result<Call...>::type::promise_type* make(
       std::index_sequence<Index...> /*unused*/) noexcept {
-    try {
+    SPDAG_TRY {
       auto& child = task_access::make(std::forward<Call>(std::get<Index>(call))...);
       child.parent = &self;
       child.traits = IsFork ? coro_frame::forked : coro_frame::trait{};
       if constexpr (!std::is_void_v<Slot>) child.aim_at(*slot);
       return &child;
-    } catch (...) {
+    }
+    SPDAG_CATCH(...) {
       coro_host::note_unmade_child();
       return nullptr;
     }
@@ -153,15 +153,16 @@ struct future_awaiter : interruptible {
 template <class T>
 struct scratch_awaiter : interruptible {
   bool await_ready() noexcept {
-    try {
-      if (count > SIZE_MAX / 4 / sizeof(T)) throw std::bad_array_new_length();
+    SPDAG_TRY {
+      if (count > SIZE_MAX / 4 / sizeof(T)) SPDAG_THROW(std::bad_array_new_length());
       std::size_t* made = nullptr;
       first = static_cast<T*>(allocate_scratch(
           self, count * sizeof(T), alignof(T),
           [](void* all, std::size_t n) noexcept { std::destroy_n(static_cast<T*>(all), n); }, made));
       std::uninitialized_value_construct_n(first, count);
       *made = count;
-    } catch (...) {
+    }
+    SPDAG_CATCH(...) {
       self.fail(std::current_exception());
       self.traits |= coro_frame::interrupted;
     }
@@ -210,9 +211,8 @@ class coro_promise : public promise_result<T> {
         worker_state& worker = this_worker();
         if (SPDAG_UNLIKELY(worker.newest() != own.parent || !worker.try_pop_loose(own.parent))) return false;
       }
-      try {
-        own.template deliver<false>();
-      } catch (...) {
+      SPDAG_TRY { own.template deliver<false>(); }
+      SPDAG_CATCH(...) {
         own.fail(std::current_exception());
         own.traits |= coro_frame::holds_parent;
         return false;

@@ -14,7 +14,7 @@ inline namespace v1 {
 namespace detail {
 
 template <class Iterator, class KeyOf>
-class counting_sort {
+class SPDAG_PER_MODE counting_sort {
   using value = typename std::iterator_traits<Iterator>::value_type;
   using offset = std::ptrdiff_t;
 
@@ -104,11 +104,12 @@ class counting_sort {
       }
     };
     constexpr offset piece = 16'384;
-    try {
+    SPDAG_TRY {
       parallel_for(0, (size - 1) / piece + 1, [&](offset index) { write(index * piece, (index + 1) * piece); });
-    } catch (...) {
+    }
+    SPDAG_CATCH(...) {
       write(0, size);  // A range that is half overwritten lacks some elements, and a cancellation must lose none.
-      throw;
+      SPDAG_RETHROW;
     }
   }
 };

@@ -27,7 +27,7 @@ namespace detail {
 
 /// `Map` is a bucket_map. The order within a bucket depends on timing, which sorting the bucket by key then hides.
 template <class Iterator, class Map>
-class distribution {
+class SPDAG_PER_MODE distribution {
   using value = typename std::iterator_traits<Iterator>::value_type;
   using offset = std::ptrdiff_t;
   static constexpr offset block = 1024 / sizeof(value);
@@ -39,19 +39,21 @@ class distribution {
   /// Returns where each bucket starts, and then the size. With one task it does not fork.
   static std::vector<offset> run(Iterator first, offset size, const Map& map, offset tasks) {
     distribution self(first, size, map, tasks);
-    try {
+    SPDAG_TRY {
       self.for_each_stripe([&](stripe& own) { self.gather(own); });
-    } catch (...) {
+    }
+    SPDAG_CATCH(...) {
       self.put_back();
-      throw;
+      SPDAG_RETHROW;
     }
     self.find_starts();
-    try {
+    SPDAG_TRY {
       self.for_each_stripe([&](stripe& own) { self.permute(own); });
-    } catch (...) {
+    }
+    SPDAG_CATCH(...) {
       self.permute(self.stripes_.front());
       self.settle();
-      throw;
+      SPDAG_RETHROW;
     }
     self.settle();
     return std::move(self.starts_);

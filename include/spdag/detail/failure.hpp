@@ -43,31 +43,31 @@ class failure {
   /// Runs one task of a construct whose tasks all have to return values. After a failure it throws instead.
   template <class Task>
   SPDAG_INLINE decltype(auto) run_task(Task&& task) {
-    if (SPDAG_UNLIKELY(happened())) throw skipped();
-    try {
-      return task();
-    } catch (const skipped&) {  // From a task within this one.
-      throw;
-    } catch (...) {
+    if (SPDAG_UNLIKELY(happened())) SPDAG_THROW(skipped());
+    SPDAG_TRY { return task(); }
+    SPDAG_CATCH(const skipped&) {  // From a task within this one.
+      SPDAG_RETHROW;
+    }
+    SPDAG_CATCH(...) {
       set(std::current_exception());
-      throw;
+      SPDAG_RETHROW;
     }
   }
 
   /// Runs a whole such construct, so that its caller sees the first exception.
   template <class Construct>
   SPDAG_INLINE decltype(auto) run_construct(Construct&& construct) {
-    try {
-      return construct();
-    } catch (const skipped&) {  // The failure is on record.
-    } catch (const cancelled&) {
-      set_cancelled();
+    SPDAG_TRY { return construct(); }
+    SPDAG_CATCH(const skipped&) {  // The failure is on record.
     }
+    SPDAG_CATCH(const cancelled&) { set_cancelled(); }
     std::rethrow_exception(take());
   }
 
  private:
-  struct skipped {};
+  struct skipped {
+    static const char* what() noexcept { return "spdag: a task has thrown an exception"; }
+  };
   static constexpr unsigned char claimed = 1, was_cancelled = 2, dropped_vertex = 4, stopping = 8;
 
   std::atomic<unsigned char> state_{0};

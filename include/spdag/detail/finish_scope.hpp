@@ -42,7 +42,7 @@ struct finish_scope : task {
     if (SPDAG_UNLIKELY(self.is_raised())) serve();
     auto result = run_body(body);
     close(self);
-    if (SPDAG_UNLIKELY(errors.happened())) rethrow();
+    if (SPDAG_UNLIKELY(errors.happened())) SPDAG_CONTAINED(rethrow());
     errors.assume_none();
     return result;
   }
@@ -86,20 +86,14 @@ struct finish_scope : task {
 
   template <class Body>
   SPDAG_INLINE value_t<result_t<Body&>> run_body(Body& body) {
-    try {
-      return value_of(body);
-    } catch (...) {
-      note_exception();
-    }
+    SPDAG_TRY { return value_of(body); }
+    SPDAG_CATCH(...) { note_exception(); }
     abandon();
   }
 
   SPDAG_INLINE void run_task(task& next) noexcept {
-    try {
-      next.type->run(next, !errors.happened());
-    } catch (...) {
-      note_exception();
-    }
+    SPDAG_TRY { next.type->run(next, !errors.happened()); }
+    SPDAG_CATCH(...) { note_exception(); }
   }
 
   SPDAG_INLINE void close(worker_state& self) noexcept {

@@ -62,17 +62,15 @@ template <class Held>
 
 template <class Left, class Held>
 SPDAG_INLINE value_t<result_t<Left&>> run_first(Left& left, branch<Held>& pushed) {
-  try {
-    return value_of(left);
-  } catch (...) {
-    abandon(pushed);
-  }
+  SPDAG_TRY { return value_of(left); }
+  SPDAG_CATCH(...) { abandon(pushed); }
 }
 
 template <class HeldLeft, class HeldRight>
-SPDAG_COLD fork_result<HeldLeft, HeldRight> finish_fork_slowly(HeldLeft left, branch<HeldRight>& pushed) {
+SPDAG_PER_MODE SPDAG_COLD fork_result<HeldLeft, HeldRight> finish_fork_slowly(HeldLeft left,
+                                                                              branch<HeldRight>& pushed) {
   std::optional<value_t<result_t<HeldLeft&>>> first;
-  fork_slowly([&] { first.emplace(value_of(left)); }, pushed, [&] { pushed.result.destroy(); });
+  SPDAG_CONTAINED(fork_slowly([&] { first.emplace(value_of(left)); }, pushed, [&] { pushed.result.destroy(); }));
   return {std::move(*first), pushed.take_result()};
 }
 
@@ -85,7 +83,7 @@ SPDAG_INLINE fork_result<Left, Right> fork(Left&& left, Right&& right) {
     return finish_fork_slowly<held_t<Left>>(static_cast<held_t<Left>&&>(left), pushed);
   }
   auto first = run_first(left, pushed);
-  if (SPDAG_UNLIKELY(!this_worker().try_pop(pushed)) && !join_slowly(pushed)) {
+  if (SPDAG_UNLIKELY(!this_worker().try_pop(pushed)) && !SPDAG_CONTAINED(join_slowly(pushed))) {
     return {std::move(first), pushed.take_result()};
   }
   return {std::move(first), value_of(pushed.body)};
@@ -96,7 +94,8 @@ template <class Left, class Right>
 fork_result<Left, Right> fork_to_idle(Left left, Right right, unsigned ways, function_ref<void(bool)> note_order) {
   branch<Right> second(right);
   std::optional<value_t<result_t<Left&>>> first;
-  deal_slowly([&] { first.emplace(value_of(left)); }, second, [&] { second.result.destroy(); }, ways, note_order);
+  SPDAG_CONTAINED(
+      deal_slowly([&] { first.emplace(value_of(left)); }, second, [&] { second.result.destroy(); }, ways, note_order));
   return {std::move(*first), second.take_result()};
 }
 

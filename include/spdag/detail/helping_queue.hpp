@@ -20,7 +20,7 @@ namespace detail {
 
 /// Moving a T must not throw.
 template <class T, std::size_t SegmentLength>
-class helping_queue {
+class SPDAG_PER_MODE helping_queue {
   struct cell;
   using segments = segment_list<cell, SegmentLength>;
   using cursor = typename segments::cursor;
@@ -160,12 +160,13 @@ class helping_queue {
       cell& next = segments::find(self, self.tail, index = tail_.fetch_add(1));
       if (try_fill(next, take_stored(*std::exchange(lost, &next)))) return;
     }
-    try {
+    SPDAG_TRY {
       T value = take_stored(*lost);
       push_with_help(self, reinterpret_cast<word>(new T(std::move(value))), index);
-    } catch (...) {
+    }
+    SPDAG_CATCH(...) {
       segments::leave(self);
-      throw;
+      SPDAG_RETHROW;
     }
   }
 

@@ -31,16 +31,16 @@ class index_range {
   /// Throws std::invalid_argument for a step of zero, or if a visited index does not fit `index`.
   SPDAG_INLINE index_range(First first, Last last, wide_int step = 1)
       : first_(static_cast<extent>(first)), step_(static_cast<extent>(step)) {
-    if (step == 0) throw std::invalid_argument("spdag: the step of a parallel loop must not be 0");
+    if (step == 0) SPDAG_THROW(std::invalid_argument("spdag: the step of a parallel loop must not be 0"));
     const wide_int distance = step > 0 ? wide_int{last} - first : wide_int{first} - last;
     if (distance <= 0) return;
     const wide_int stride = step > 0 ? step : -step;
     const wide_int steps = stride == 1 ? distance - 1 : (distance - 1) / stride;
     if (!fits(first) || !fits(first + steps * step)) {
-      throw std::invalid_argument(
-          "spdag: a parallel loop has a negative index, but its bounds' common type is unsigned");
+      SPDAG_THROW(std::invalid_argument(
+          "spdag: a parallel loop has a negative index, but its bounds' common type is unsigned"));
     }
-    if (steps == UINT64_MAX) throw std::invalid_argument("spdag: a parallel loop cannot have 2^64 iterations");
+    if (steps == UINT64_MAX) SPDAG_THROW(std::invalid_argument("spdag: a parallel loop cannot have 2^64 iterations"));
     length_ = static_cast<extent>(steps) + 1;
   }
 

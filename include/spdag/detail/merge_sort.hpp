@@ -16,7 +16,7 @@ namespace detail {
 
 /// A range's elements, moved into new memory in parallel.
 template <class T>
-class sort_buffer {
+class SPDAG_PER_MODE sort_buffer {
  public:
   explicit sort_buffer(std::ptrdiff_t size)
       : size_(size),
@@ -32,15 +32,16 @@ class sort_buffer {
   /// If it throws, it has moved the elements back.
   template <class Iterator>
   T* take(Iterator first) {
-    try {
+    SPDAG_TRY {
       parallel_for(0, is_built_.size(), [&](std::size_t index) {
         const std::ptrdiff_t lo = static_cast<std::ptrdiff_t>(index) * block;
         std::uninitialized_move(first + lo, first + std::min(lo + block, size_), data_ + lo);
         is_built_[index] = 1;
       });
-    } catch (...) {
+    }
+    SPDAG_CATCH(...) {
       for_each_built([&](std::ptrdiff_t lo, std::ptrdiff_t hi) { std::move(data_ + lo, data_ + hi, first + lo); });
-      throw;
+      SPDAG_RETHROW;
     }
     return data_;
   }
@@ -61,7 +62,7 @@ class sort_buffer {
 };
 
 template <class Iterator, class Less>
-class merge_sort {
+class SPDAG_PER_MODE merge_sort {
  public:
   static void run(Iterator first, Iterator last, const Less& less) {
     const merge_sort self(less);
@@ -83,7 +84,7 @@ class merge_sort {
   template <class Step, class Skip>
   static void both(const Step& step, const Skip& skip) {
     bool began_first = false, began_second = false;
-    try {
+    SPDAG_TRY {
       fork_join(
           [&] {
             began_first = true;
@@ -93,10 +94,11 @@ class merge_sort {
             began_second = true;
             step(true);
           });
-    } catch (...) {
+    }
+    SPDAG_CATCH(...) {
       if (!began_first) skip(false);
       if (!began_second) skip(true);
-      throw;
+      SPDAG_RETHROW;
     }
   }
 
@@ -120,7 +122,7 @@ class merge_sort {
       if (!ends_there) return insertion_sort(here, here + size);
       return insertion_sort(there, std::move(here, here + size, there));
     }
-    try {
+    SPDAG_TRY {
       both(
           [&](bool second) {
             second ? sort(here + half, there + half, size - half, !ends_there) : sort(here, there, half, !ends_there);
@@ -129,10 +131,11 @@ class merge_sort {
             if (!ends_there)
               std::move(here + (second ? half : 0), here + (second ? size : half), there + (second ? half : 0));
           });
-    } catch (...) {
+    }
+    SPDAG_CATCH(...) {
       if (ends_there) std::move(here, here + size, there);
       if (!ends_there) std::move(there, there + size, here);
-      throw;
+      SPDAG_RETHROW;
     }
     ends_there ? merge(here, here + half, here + half, here + size, there)
                : merge(there, there + half, there + half, there + size, here);
@@ -142,7 +145,7 @@ class merge_sort {
   void merge(From a, From a_end, From b, From b_end, To out) const {
     const auto move_unmerged = [&] { std::move(b, b_end, std::move(a, a_end, out)); };
     From a_middle = a + (a_end - a) / 2, b_middle = b + (b_end - b) / 2;
-    try {
+    SPDAG_TRY {
       if ((a_end - a) + (b_end - b) < shortest_parallel_merge) {
         merge_heads(a, a_end, b, b_end, out);
         a_middle = a_end;
@@ -152,9 +155,10 @@ class merge_sort {
       } else {
         a_middle = std::partition_point(a, a_end, [&](auto&& each) { return !less_(*b_middle, each); });
       }
-    } catch (...) {
+    }
+    SPDAG_CATCH(...) {
       move_unmerged();
-      throw;
+      SPDAG_RETHROW;
     }
     if (a_middle == a_end && b_middle == b_end) return move_unmerged();
     const To out_middle = out + ((a_middle - a) + (b_middle - b));

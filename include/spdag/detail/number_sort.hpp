@@ -15,7 +15,7 @@ inline namespace v1 {
 namespace detail {
 
 template <class Iterator, bool Descending>
-class number_sort {
+class SPDAG_PER_MODE number_sort {
  public:
   /// An input made to mislead the samples could need any number of distributions. After `levels` of them std::sort
   /// takes over, which keeps the whole within n log n.

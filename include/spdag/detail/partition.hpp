@@ -62,7 +62,7 @@ Iterator partition_serially(Iterator first, Iterator last, Predicate goes_left) 
 
 /// Partitions blocks of the range, and then swaps the runs that lie on the wrong side of the boundary.
 template <class Iterator, class Predicate>
-Iterator partition(Iterator first, Iterator last, Predicate goes_left) {
+SPDAG_PER_MODE Iterator partition(Iterator first, Iterator last, Predicate goes_left) {
   using offset = typename std::iterator_traits<Iterator>::difference_type;
   const auto blocks = static_cast<std::size_t>(std::min<offset>((last - first) / 16'384, 1024));
   if (blocks < 8) return partition_serially(first, last, goes_left);

@@ -12,7 +12,7 @@ namespace detail {
 
 /// Any other order usually shows in the first few elements, and then this does not fork.
 template <class Iterator, class Less>
-bool is_in_order(Iterator first, Iterator last, const Less& less) {
+SPDAG_PER_MODE bool is_in_order(Iterator first, Iterator last, const Less& less) {
   constexpr std::ptrdiff_t piece = 2048;
   const std::ptrdiff_t pieces = std::max<std::ptrdiff_t>((last - first) / piece - 1, 0);
   const Iterator rest = last - pieces * piece;
@@ -53,7 +53,7 @@ void merge_tail(Iterator first, Iterator middle, Iterator last, const Less& less
 
 /// Sorts the range if a short cut applies, and says whether it did. `sort_tail(from, last)` must sort that much of it.
 template <class Iterator, class Less, class Sort>
-bool sort_if_presorted(Iterator first, Iterator last, const Less& less, const Sort& sort_tail) {
+SPDAG_PER_MODE bool sort_if_presorted(Iterator first, Iterator last, const Less& less, const Sort& sort_tail) {
   constexpr std::ptrdiff_t longest_tail = 16'384;
   const std::ptrdiff_t size = last - first;
   if (size < 2) return true;

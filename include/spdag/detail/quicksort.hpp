@@ -16,7 +16,7 @@ inline namespace v1 {
 namespace detail {
 
 template <class Iterator, class Less>
-class quicksort {
+class SPDAG_PER_MODE quicksort {
  public:
   static void run(Iterator first, Iterator last, const Less& less) {
     const quicksort self(first, last, less);

@@ -57,7 +57,7 @@ constexpr extent reduction_unit(extent length) noexcept {
 
 /// Folds the items of a range with `combine(T&&, T&&)`, where `map(index)` gives a T.
 template <class T, class Range, class Map, class Combine>
-class reduction {
+class SPDAG_PER_MODE reduction {
  public:
   reduction(const Range& range, const Map& map, const Combine& combine) noexcept
       : range_(range), map_(map), combine_(combine), unit_(is_exact ? 1 : reduction_unit(range.length())) {}
@@ -136,14 +136,14 @@ class reduction {
     std::optional<T> total;
     std::unique_ptr<uninitialized<T>[]> shared;
     extent shared_count = 0;
-    range_rest::run(
-        speed, lo, hi, [&](range_rest& rest) { walk(rest, total); },
-        [&, &whole = speed.loop](extent first, forecast plan) {
-          shared_count = (hi - first - 1) / unit_ + 1;
-          shared.reset(new uninitialized<T>[shared_count]);  // NOLINT(modernize-make-unique): that would clear it.
-          share_chunks(whole, first, hi, plan,
-                       [&](extent from, extent to) { store_units(from, to, &shared[(from - first) / unit_]); });
-        });
+    const auto walk_prefix = [&](range_rest& rest) { walk(rest, total); };
+    const auto share_rest = [&, &whole = speed.loop](extent first, forecast plan) {
+      shared_count = (hi - first - 1) / unit_ + 1;
+      shared.reset(new uninitialized<T>[shared_count]);  // NOLINT(modernize-make-unique): that would clear it.
+      share_chunks(whole, first, hi, plan,
+                   [&](extent from, extent to) { store_units(from, to, &shared[(from - first) / unit_]); });
+    };
+    SPDAG_CONTAINED(range_rest::run(speed, lo, hi, walk_prefix, share_rest));
     append_all(total, shared.get(), shared.get() + shared_count);
     return *total;
   }

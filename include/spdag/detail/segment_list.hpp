@@ -11,6 +11,7 @@
 #include <array>
 #include <new>
 #include <spdag/detail/atomic.hpp>
+#include <spdag/detail/exceptions.hpp>
 #include <spdag/detail/thread_env.hpp>
 #include <thread>
 #include <utility>
@@ -20,7 +21,7 @@ inline namespace v1 {
 namespace detail {
 
 template <class Cell, std::size_t Length>
-class segment_list {
+class SPDAG_PER_MODE segment_list {
  public:
   static constexpr std::uint64_t no_hazard = UINT64_MAX;
 
@@ -43,7 +44,7 @@ class segment_list {
 
   /// Throws std::bad_alloc.
   segment_list() : garbage_(make()), oldest_(garbage_) {
-    if (garbage_ == nullptr) throw std::bad_alloc();
+    if (garbage_ == nullptr) SPDAG_THROW(std::bad_alloc());
   }
   segment_list(const segment_list&) = delete;
   segment_list& operator=(const segment_list&) = delete;
@@ -51,7 +52,7 @@ class segment_list {
 
   /// Begins an operation at `spot`. Throws std::bad_alloc, so that running out of memory later is rare.
   SPDAG_INLINE void enter(user& self, cursor& spot) {
-    if (SPDAG_UNLIKELY(!has_spare(self))) throw std::bad_alloc();
+    if (SPDAG_UNLIKELY(!has_spare(self))) SPDAG_THROW(std::bad_alloc());
     self.hazard.store(spot.id);
     if (SPDAG_LIKELY(spot.at != nullptr && spot.id >= floor_.load())) return;
     spot.at = oldest_.load();  // The hazard is older than that, and so covers it.

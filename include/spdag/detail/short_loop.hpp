@@ -30,14 +30,13 @@ class short_loop : branch_task {
         worker.push(rest);
         if (SPDAG_UNLIKELY(worker.is_raised())) attend_after_push();
       }
-      try {
-        add(total, value_at(item, at));
-      } catch (...) {
-        if (is_last) throw;
+      SPDAG_TRY { add(total, value_at(item, at)); }
+      SPDAG_CATCH(...) {
+        if (is_last) SPDAG_RETHROW;
         rest.give_up();
       }
       if (++at == length) return total;
-      if (SPDAG_UNLIKELY(!this_worker().try_pop(rest)) && !join_slowly(rest))
+      if (SPDAG_UNLIKELY(!this_worker().try_pop(rest)) && !SPDAG_CONTAINED(join_slowly(rest)))
         return rest.add_all(rest.take(), at, std::move(total), add);
     }
   }
@@ -63,7 +62,7 @@ class short_loop : branch_task {
 
   SPDAG_COLD values compute(extent first) const {
     values found = has_values ? std::make_unique<std::optional<value>[]>(length_ - first) : nullptr;
-    run_blocks(length_ - first, [&](extent lo, extent hi) {
+    const auto block = [&](extent lo, extent hi) {
       for (extent at = lo; at < hi && !has_failed_; ++at) {
         if constexpr (has_values) {
           found[at].emplace(item_(first + at));
@@ -71,7 +70,8 @@ class short_loop : branch_task {
           item_(first + at);
         }
       }
-    });
+    };
+    SPDAG_CONTAINED(run_blocks(length_ - first, block));
     return found;
   }
 

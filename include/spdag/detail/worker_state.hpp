@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <spdag/detail/contained.hpp>
 #include <spdag/detail/deque.hpp>
 #include <spdag/detail/frame_stack.hpp>
 #include <spdag/detail/task.hpp>
@@ -161,7 +162,7 @@ SPDAG_API void attend_and_call(action body);
 
 template <class F>
 SPDAG_COLD result_t<F&> start_construct_slowly(F body) {
-  return call_through(attend_and_call, body);
+  return SPDAG_CONTAINED(call_through(attend_and_call, body));
 }
 
 /// How every construct but fork_join begins.

@@ -1,6 +1,8 @@
 // One-sided communication. Any task may use these, and one that has to wait frees its worker.
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/mpi/team.hpp>
 
 namespace spdag {
@@ -102,3 +104,5 @@ class SPDAG_API event {
 }  // namespace mpi
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

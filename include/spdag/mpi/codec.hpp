@@ -1,6 +1,8 @@
 // How values cross ranks.
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -35,9 +37,9 @@ class encoder {
   }
 
   /// Throws std::length_error past max_message_size.
-  void put_bytes(const void* first, std::size_t count) {
+  SPDAG_PER_MODE void put_bytes(const void* first, std::size_t count) {
     if (count > max_message_size - (out_.size() - start_))
-      throw std::length_error("spdag: a message is larger than mpi::max_message_size, which is 256 MiB");
+      SPDAG_THROW(std::length_error("spdag: a message is larger than mpi::max_message_size, which is 256 MiB"));
     if (count != 0) out_.append(static_cast<const char*>(first), count);
   }
 
@@ -57,8 +59,9 @@ class decoder {
   }
 
   /// The next `count` bytes. Throws usage_error if there are fewer.
-  std::string_view get_bytes(std::size_t count) {
-    if (count > rest_.size()) throw usage_error("spdag: an mpi::codec's decode reads more than its encode wrote");
+  SPDAG_PER_MODE std::string_view get_bytes(std::size_t count) {
+    if (count > rest_.size())
+      SPDAG_THROW(usage_error("spdag: an mpi::codec's decode reads more than its encode wrote"));
     return std::exchange(rest_, rest_.substr(count)).substr(0, count);
   }
 
@@ -144,3 +147,5 @@ struct codec<std::pair<First, Second>> {
 }  // namespace mpi
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

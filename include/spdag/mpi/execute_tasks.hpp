@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <mutex>
 #include <spdag/execute_tasks.hpp>
 #include <spdag/mpi/codec.hpp>
@@ -140,3 +142,5 @@ detail::pool_result_t<Functor, Task> execute_tasks(const team& members, Functor 
 }  // namespace mpi
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

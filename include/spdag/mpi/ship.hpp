@@ -1,6 +1,8 @@
 // Function shipping, and the finish that waits for it.
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/finish.hpp>
 #include <spdag/mpi/codec.hpp>
 #include <spdag/mpi/team.hpp>
@@ -55,6 +57,7 @@ void ship(const team& members, int rank, const F& f) {
 /// team's calls.
 ///
 /// If any of them throws, calls not yet started are dropped and every rank throws rank_error. The team stays usable.
+/// If `body` returns a reference, the result is a copy. Return a std::ref to avoid that.
 template <class F>
 detail::result_t<F&> finish(const team& members, F&& body) {
   return detail::call_through([&](detail::action erased) { detail::run_mpi_finish(members, erased); }, body);
@@ -63,3 +66,5 @@ detail::result_t<F&> finish(const team& members, F&& body) {
 }  // namespace mpi
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

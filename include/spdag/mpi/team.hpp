@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <mpi.h>
 
 #include <memory>
@@ -68,7 +70,8 @@ class SPDAG_API team {
 };
 
 /// Calls `f` while spdag makes no MPI call. That is how a task calls MPI while other tasks are using a team. `f` should
-/// not wait for another rank's tasks.
+/// not wait for another rank's tasks. If `f` returns a reference, the result is a copy. Return a std::ref to avoid
+/// that.
 template <class F>
 detail::result_t<F&> exclusive(F&& f) {
   return detail::call_through(detail::run_with_mpi_lock, f);
@@ -77,3 +80,5 @@ detail::result_t<F&> exclusive(F&& f) {
 }  // namespace mpi
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -12,8 +12,11 @@
 // second, fixed tree under the same root.
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/dag/incounter_policy.hpp>
 #include <spdag/dag/snzi.hpp>
+#include <spdag/detail/exceptions.hpp>
 
 namespace spdag {
 inline namespace v1 {
@@ -41,7 +44,7 @@ class incounter {
     env.count_nodes(1);
     if (!rules.is_fixed) return;
     cell* tree = make_table();
-    if (tree == nullptr) throw std::bad_alloc();
+    if (tree == nullptr) SPDAG_THROW(std::bad_alloc());
     table_.store(tree, std::memory_order_relaxed);  // Needs no pair: the counter is not shared yet.
     env.count_nodes(table_size());
   }
@@ -190,3 +193,5 @@ class incounter {
 }  // namespace detail
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

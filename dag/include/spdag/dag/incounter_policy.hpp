@@ -1,7 +1,10 @@
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <cstddef>
 #include <cstdint>
+#include <spdag/detail/exceptions.hpp>
 #include <spdag/version.hpp>
 #include <stdexcept>
 #include <string>
@@ -20,16 +23,17 @@ class incounter_policy {
 
   /// A SNZI tree in which a spawn grows a leaf with this probability, and, unless that is 0, always after a steal.
   /// Throws std::invalid_argument outside [0, 1].
-  static incounter_policy dynamic(double grow_probability) {
+  SPDAG_PER_MODE static incounter_policy dynamic(double grow_probability) {
     if (grow_probability >= 0 && grow_probability <= 1) return {grow_probability, 0};
-    throw std::invalid_argument("spdag: grow_probability must be from 0 to 1, not " + std::to_string(grow_probability));
+    SPDAG_THROW(
+        std::invalid_argument("spdag: grow_probability must be from 0 to 1, not " + std::to_string(grow_probability)));
   }
 
   /// A SNZI tree with 2^depth leaves, built for each in-counter. Throws std::invalid_argument above depth 20.
-  static incounter_policy fixed(unsigned depth) {
+  SPDAG_PER_MODE static incounter_policy fixed(unsigned depth) {
     if (depth <= 20) return {0, depth};
-    throw std::invalid_argument("spdag: the depth of a fixed in-counter must be at most 20, not " +
-                                std::to_string(depth));
+    SPDAG_THROW(std::invalid_argument("spdag: the depth of a fixed in-counter must be at most 20, not " +
+                                      std::to_string(depth)));
   }
 
   /// One atomic integer.
@@ -71,3 +75,5 @@ struct incounter_rules {
 }  // namespace detail
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

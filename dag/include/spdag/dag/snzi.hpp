@@ -14,6 +14,8 @@
 //   void count_arrive()                   told of each node that an arrive visits
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <atomic>
 #include <cassert>
 #include <cstddef>
@@ -197,3 +199,5 @@ struct alignas(cache_line) snzi_cell : snzi_node<Env> {
 }  // namespace detail
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>

@@ -4,6 +4,8 @@
 // live vertex; a finish vertex becomes ready at the one signal that returns true.
 #pragma once
 
+#include <spdag/detail/hide_macros.hpp>
+
 #include <spdag/dag/incounter.hpp>
 
 namespace spdag {
@@ -39,3 +41,5 @@ struct sp_vertex {
 }  // namespace detail
 }  // namespace v1
 }  // namespace spdag
+
+#include <spdag/detail/restore_macros.hpp>
