@@ -36,6 +36,7 @@ configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/spdag-config.cmake.in ${
   INSTALL_DESTINATION ${spdag_package_dir} NO_SET_AND_CHECK_MACRO)
 # Source that was written for an earlier release still builds. Binaries do not carry over, so SOVERSION is stricter.
 write_basic_package_version_file(${spdag_generated}/spdag-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_SOURCE_DIR}/gdb/spdag-gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/spdag)
 install(FILES
   ${spdag_generated}/spdag-config.cmake
   ${spdag_generated}/spdag-config-version.cmake
