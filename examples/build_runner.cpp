@@ -22,6 +22,20 @@
 
 namespace {
 
+// A child inherits the signal mask of the thread that starts it, and spdag's threads block Ctrl-C and SIGTERM. So it is
+// given an empty one. Returns an error number, or zero.
+int spawn(pid_t& child, char* const* words) {
+  posix_spawnattr_t attributes;
+  if (const int error = posix_spawnattr_init(&attributes)) return error;
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  const int error = posix_spawn(&child, words[0], nullptr, &attributes, words, environ);
+  posix_spawnattr_destroy(&attributes);
+  return error;
+}
+
 // How the command failed, if it did.
 std::optional<std::string> run_in_shell(std::string command) {
   std::string shell = "/bin/sh";
@@ -29,9 +43,7 @@ std::optional<std::string> run_in_shell(std::string command) {
   std::string end_of_options = "--";
   const std::array<char*, 5> words{shell.data(), option.data(), end_of_options.data(), command.data(), nullptr};
   pid_t child = 0;
-  if (const int error = posix_spawn(&child, shell.c_str(), nullptr, nullptr, words.data(), environ)) {
-    return "could not start: " + std::generic_category().message(error);
-  }
+  if (const int error = spawn(child, words.data())) return "could not start: " + std::generic_category().message(error);
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
     if (errno != EINTR) return "could not be waited for: " + std::generic_category().message(errno);

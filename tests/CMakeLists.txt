@@ -78,6 +78,10 @@ foreach(directory IN LISTS directories)
     PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT})
 endforeach()
 
+if(TARGET process_tests)
+  add_subdirectory(process)
+endif()
+
 # The rest do not exercise the runtime in any way that a sanitizer or another processor could add to.
 if(SPDAG_SANITIZE OR CMAKE_CROSSCOMPILING OR SPDAG_TEST_ONLY)
   return()

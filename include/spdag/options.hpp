@@ -14,19 +14,21 @@ inline namespace v1 {
 /// Later releases may add fields at the end.
 struct options {
   /// How many threads may run tasks at once, at most 4096. Zero means the environment variable SPDAG_WORKERS or, if
-  /// that is unset, empty or zero, the smaller of the affinity mask and the cgroup's CPU quota.
+  /// that is unset, empty or zero, the smaller of the process's CPUs and the cgroup's quota. The process's CPUs are
+  /// those of the main thread's affinity mask, or of OpenMP's places if OpenMP has bound that thread.
   unsigned workers = 0;
 
   /// The bytes of stack that every task can count on, from 64 KiB to 1 GiB. Only pages that are touched take memory.
   std::size_t stack_size = std::size_t{1} << 20;
 
-  /// Whether to bind each of the scheduler's own threads to one CPU of the inherited affinity mask.
+  /// Whether to bind each of the scheduler's own threads to one of the process's CPUs.
   bool pin = false;
 
   /// How long an idle worker searches for work before it sleeps. Not negative; `max()` never sleeps.
   std::chrono::microseconds spin{200};
 
   /// If set, called on each of the scheduler's own threads, with that thread's index, before it runs any task.
+  /// Those threads block asynchronous signals, and this may unblock any that the host needs.
   std::function<void(unsigned)> on_thread_start{};
 
   /// If set, called on each of the scheduler's own threads, with that thread's index, just before it ends.

@@ -16,6 +16,11 @@ class scheduler;
 /// The scheduler of constructs that are called outside any other. It is made on first use and never destroyed.
 SPDAG_API scheduler& default_scheduler();
 
+/// Chooses the options of the default scheduler, here and in the child of a fork(). The last call counts. Throws
+/// std::invalid_argument for a bad option, and usage_error once that scheduler has started, which default_scheduler(),
+/// or a construct or worker_count() outside any other scheduler, makes it do. A call that throws changes nothing.
+SPDAG_API void configure_default_scheduler(options settings);
+
 /// A set of workers. Programs that need no settings can do without one: constructs fall back on default_scheduler().
 class SPDAG_API scheduler {
  public:

@@ -1,9 +1,12 @@
 // Starting MPI, and checking how the launcher started the ranks.
 #include <sched.h>
+#include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <climits>
 #include <fstream>
+#include <spdag/detail/scope_guard.hpp>
 #include <spdag/scheduler.hpp>
 #include <thread>
 
@@ -25,11 +28,8 @@ std::uint64_t hash_of_executable() {
   return hash;
 }
 
-bool is_confined_to_one_core() {
-  cpu_set_t allowed;
-  return std::getenv("SPDAG_WORKERS") == nullptr && std::thread::hardware_concurrency() > 1 &&
-         sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) == 1;
-}
+// Set while a thread starts or finalises MPI. Both run the loader, so that thread does not hold the MPI lock.
+std::atomic<bool> is_changing{false};
 
 }  // namespace
 
@@ -41,18 +41,27 @@ bool mpi_session::is_over() noexcept {
 
 std::shared_ptr<mpi_session> mpi_session::join() {
   static auto& running = *new std::weak_ptr<mpi_session>;
+  std::shared_ptr<mpi_session> session;
+  mpi_guard guard = lock_mpi();
+  if (is_changing)
+    throw usage_error("spdag: another thread is starting or finalising MPI; make the first team on one thread");
   if (is_over())
     throw usage_error(
         "spdag: MPI has been finalised and cannot start again; keep one team for the whole run, or start MPI yourself");
-  std::shared_ptr<mpi_session> session = running.lock();
+  session = running.lock();
   if (!session) running = session = std::make_shared<mpi_session>();
   int started = 0, level = 0;
   MPI_Initialized(&started);
   if (started == 0) {
+    is_changing = true;
+    const scope_guard changed([] { is_changing = false; });
+    guard.unlock();
     check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level), "MPI_Init_thread");
+    guard.lock();
     session->finalises = true;
   }
   MPI_Query_thread(&level);
+  guard.unlock();  // Starting a scheduler may run the loader too.
   if (level < MPI_THREAD_SERIALIZED && worker_count() > 1) {
     throw usage_error(
         "spdag: workers take turns to call MPI, so start it with MPI_Init_thread and MPI_THREAD_SERIALIZED");
@@ -61,19 +70,30 @@ std::shared_ptr<mpi_session> mpi_session::join() {
 }
 
 mpi_session::~mpi_session() {
-  const mpi_guard guard = lock_mpi();
-  if (finalises && !is_over()) MPI_Finalize();
+  mpi_guard guard = lock_mpi();
+  if (!finalises || is_over()) return;
+  is_changing = true;
+  guard.unlock();
+  MPI_Finalize();
+  is_changing = false;
 }
 
-void check_launch(MPI_Comm comm) {
+bool is_confined_to_one_core() {
+  cpu_set_t allowed;
+  if (std::getenv("SPDAG_WORKERS") != nullptr || std::thread::hardware_concurrency() <= 1) return false;
+  if (sched_getaffinity(getpid(), sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) != 1) return false;
+  // OpenMP may have bound the main thread, which a scheduler sees through. The default one may yet be configured.
+  return scheduler().workers() == 1;
+}
+
+void check_launch(MPI_Comm comm, bool is_confined) {
   static const std::uint64_t own_hash = hash_of_executable();
   static bool has_warned = false;
   int rank = 0;
   MPI_Comm_rank(comm, &rank);
   std::uint64_t first_hash = own_hash;
   check_mpi(MPI_Bcast(&first_hash, 1, MPI_UINT64_T, 0, comm), "MPI_Bcast");
-  std::array<int, 2> lowest{own_hash != first_hash ? rank : INT_MAX,
-                            !has_warned && is_confined_to_one_core() ? rank : INT_MAX};
+  std::array<int, 2> lowest{own_hash != first_hash ? rank : INT_MAX, !has_warned && is_confined ? rank : INT_MAX};
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, lowest.data(), 2, MPI_INT, MPI_MIN, comm), "MPI_Allreduce");
   const auto [different, confined] = lowest;
   if (different != INT_MAX)

@@ -136,8 +136,9 @@ rank_error::rank_error(int rank, const std::string& cause)
 rank_error::~rank_error() = default;
 
 team::team(MPI_Comm members) {
+  const std::shared_ptr<detail::mpi_session> session = detail::mpi_session::join();
+  const bool is_confined = detail::is_confined_to_one_core();
   const detail::mpi_guard guard = detail::lock_mpi();
-  std::shared_ptr<detail::mpi_session> session = detail::mpi_session::join();
   int is_inter = 0;
   if (members != MPI_COMM_NULL) MPI_Comm_test_inter(members, &is_inter);
   if (members == MPI_COMM_NULL || is_inter != 0)
@@ -145,8 +146,8 @@ team::team(MPI_Comm members) {
   MPI_Comm own = MPI_COMM_NULL;
   detail::check_mpi(MPI_Comm_dup(members, &own), "MPI_Comm_dup");
   detail::scope_guard undo([&] { MPI_Comm_free(&own); });
-  detail::check_launch(own);
-  state_ = std::make_shared<detail::team_state>(std::move(session), own);
+  detail::check_launch(own, is_confined);
+  state_ = std::make_shared<detail::team_state>(session, own);
   undo.dismiss();
 }
 

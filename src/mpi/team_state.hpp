@@ -13,7 +13,7 @@ namespace detail {
 /// Keeps MPI running, if spdag started it.
 class mpi_session {
  public:
-  /// Throws usage_error.
+  /// Call it without the MPI lock. Throws usage_error.
   static std::shared_ptr<mpi_session> join();
   static bool is_over() noexcept;
   ~mpi_session();
@@ -21,8 +21,11 @@ class mpi_session {
   bool finalises = false;
 };
 
+/// Whether the launcher has left this rank one worker by default. Call it without the MPI lock.
+bool is_confined_to_one_core();
+
 /// Collective and blocking. Throws usage_error if the executables differ, and warns of a launcher's binding.
-void check_launch(MPI_Comm comm);
+void check_launch(MPI_Comm comm, bool is_confined);
 
 class team_state final : private pollable {
  public:

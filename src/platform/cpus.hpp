@@ -1,4 +1,4 @@
-// Which CPUs a thread may use, and which it is on. CPUs have the operating system's numbers.
+// Which CPUs the process may use, and which a thread is on. CPUs have the operating system's numbers.
 #pragma once
 
 #include <spdag/version.hpp>
@@ -8,14 +8,15 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-/// The calling thread's affinity mask, in ascending order. If the kernel will not tell, every online CPU. Never empty.
+/// Finds out whether an OpenMP runtime binds threads, for allowed_cpus(). It may run the loader, so hold no lock.
+void learn_openmp_places();
+
+/// The CPUs for spdag's threads, in ascending order, and never none. They are those of the main thread's mask, or of
+/// all OpenMP's places if that mask is the first place. It takes no lock and never runs the loader.
 std::vector<int> allowed_cpus();
 
-/// How many threads can run at once: the smaller of the affinity mask and the cgroup's quota, and at least one.
+/// How many threads can run at once: the smaller of allowed_cpus() and the cgroup's quota, and at least one.
 unsigned available_cpus();
-
-/// Binds the calling thread to `cpu`. Binding is only a hint, so a failure is ignored.
-void pin_thread(int cpu) noexcept;
 
 /// The CPU that the calling thread was on a moment ago, or -1 if unknown.
 int current_cpu() noexcept;

@@ -28,7 +28,7 @@ std::atomic<unsigned> fork_generation{0};
 
 void on_fork_in_child(void (*reset)()) noexcept { pthread_atfork(nullptr, nullptr, reset); }
 
-std::unique_lock<std::mutex> lock_process() {
+void watch_forks() {
   static std::once_flag watching;
   std::call_once(watching, [] {
     const auto in_child = [] {
@@ -39,6 +39,10 @@ std::unique_lock<std::mutex> lock_process() {
       throw std::bad_alloc();
     }
   });
+}
+
+std::unique_lock<std::mutex> lock_process() {
+  watch_forks();
   return std::unique_lock(process_mutex);
 }
 

@@ -9,13 +9,17 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-/// Guards process-wide set-up. It is held across fork(), so a child never inherits half of one.
+/// Guards process-wide set-up. It is held across fork(), so a child never inherits half of one. Its holder
+/// must not run the loader, start a thread or call the user's code; see lease.hpp.
 std::unique_lock<std::mutex> lock_process();
 
 /// Has `reset` called in the child of each fork(). For use while the library loads.
 void on_fork_in_child(void (*reset)()) noexcept;
 
-/// Changes in the child of each fork(), once lock_process() has been called.
+/// Starts counting forks, unless that has begun. lock_process() calls it. Throws std::bad_alloc.
+void watch_forks();
+
+/// Changes in the child of each fork(), once watch_forks() has been called.
 extern std::atomic<unsigned> fork_generation;
 
 }  // namespace detail

@@ -9,13 +9,14 @@
 #include <boost/intrusive/set.hpp>
 #include <cassert>
 #include <spdag/dag/snzi.hpp>
-#include <thread>
 #include <utility>
 
 #include "platform/cpus.hpp"
+#include "platform/lease.hpp"
 #include "platform/parker.hpp"
 #include "platform/process.hpp"
 #include "platform/sanitizer.hpp"
+#include "platform/thread.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -44,10 +45,13 @@ class timer_queue {
     added.shard_ = static_cast<unsigned>(current_cpu()) % shard_count;
     added.time_ = time;
     shard& own = shards_[added.shard_];
-    // With the lock held, the thread can neither find this shard empty and end, nor expire a timer that is then
-    // refused.
-    const std::lock_guard guard(own.lock);
-    if (!is_running_) start();
+    // A thread that is running while the lock is held cannot find this shard empty and end.
+    std::unique_lock guard(own.lock);
+    while (!is_running_) {
+      guard.unlock();
+      start();
+      guard.lock();
+    }
     own.pending.insert(added);
     if (wake_no_later_than(time)) parker_.unpark();
   }
@@ -74,10 +78,11 @@ class timer_queue {
   explicit timer_queue(const timer_queue* inherited) noexcept : inherited_(inherited) {}
 
   void start() {
-    const std::lock_guard guard(start_lock_);
+    const loader_lease lease;
     if (is_running_) return;
-    std::thread([this] { run(); }).detach();
-    is_running_ = true;
+    system_thread thread;
+    thread.bind(allowed_cpus());
+    if (!is_running_.exchange(true)) thread.begin([this] { run(); });
   }
 
   /// True if that is sooner than before.
@@ -112,14 +117,10 @@ class timer_queue {
       const std::lock_guard guard(each.lock);
       has_timers = has_timers || !each.pending.empty();
     }
-    const std::lock_guard guard(start_lock_);
     return !has_timers || is_running_.exchange(true);
   }
 
   void run() noexcept {
-    // The starter has set the flag once it has let go of this.
-    start_lock_.lock();
-    start_lock_.unlock();
     time_point last_busy = time_point::clock::now();
     for (bool had_timers = true;;) {
       const time_point planned = wakes_at_.exchange(time_point::max()), now = time_point::clock::now();
@@ -140,7 +141,6 @@ class timer_queue {
   std::atomic<bool> is_running_{false};
   std::atomic<time_point> wakes_at_{time_point::max()};
   parker parker_;
-  std::mutex start_lock_;
 };
 
 void timer::set(time_point time) { timer_queue::instance().add(*this, time); }

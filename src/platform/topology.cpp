@@ -3,11 +3,17 @@
 #include <hwloc.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <limits>
 #include <map>
 #include <memory>
+#include <spdag/detail/scope_guard.hpp>
 #include <utility>
+
+#include "platform/lease.hpp"
+#include "platform/process.hpp"
+#include "platform/sanitizer.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -67,6 +73,32 @@ topology topology::load() {
     machine.height_ = std::max(machine.height_, static_cast<unsigned>(where.path.size() - 1));
   }
   return machine;
+}
+
+const topology& topology::of_this_machine() {
+  static std::atomic<const topology*> loaded{nullptr};
+  // Only the thread that sets this enters hwloc. A second would wait for hwloc's lock, which has no time limit.
+  static std::atomic<bool> is_claimed{false};
+  if (loaded == nullptr) {
+    const loader_lease lease;
+    if (!is_claimed.exchange(true)) {
+      scope_guard undo([] { is_claimed = false; });
+      const auto* const machine = new topology(load());
+      undo.dismiss();
+      sanitizer::release(&loaded);
+      loaded = machine;
+    }
+  }
+  const topology* const machine = loaded;
+  sanitizer::acquire(&loaded);
+  return machine != nullptr ? *machine : flat();
+}
+
+const topology& topology::flat() {
+  static const topology* made = nullptr;
+  const auto guard = lock_process();
+  if (made == nullptr) made = new topology;
+  return *made;
 }
 
 const topology::place* topology::find(int cpu) const noexcept {

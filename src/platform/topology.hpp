@@ -16,8 +16,16 @@ class topology {
   /// A flat machine: one package, in which every CPU is a core at distance 1 from the others.
   topology() = default;
 
-  /// The whole machine, whatever the caller's affinity mask; a flat one if hwloc fails. Takes milliseconds.
+  /// The whole machine, whatever the caller's affinity mask; a flat one if hwloc fails. Takes milliseconds,
+  /// and runs the loader under a lock of hwloc's.
   static topology load();
+
+  /// What load() gives, loaded once and never destroyed. A caller that finds another thread stuck in that load gets a
+  /// flat machine, since it may itself be what holds the loader up.
+  static const topology& of_this_machine();
+
+  /// A flat machine that is never destroyed.
+  static const topology& flat();
 
   /// One more than the number of the last CPU, or 0 for a flat machine.
   std::size_t cpus() const noexcept { return places_.size(); }

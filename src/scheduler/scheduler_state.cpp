@@ -2,6 +2,8 @@
 #include "scheduler/scheduler_state.hpp"
 
 #include "platform/barrier.hpp"
+#include "platform/cpus.hpp"
+#include "platform/thread.hpp"
 #include "scheduler/settings.hpp"
 
 namespace spdag {
@@ -13,37 +15,53 @@ namespace {
 uninitialized<scheduler> default_handle;
 std::atomic<scheduler_state*> default_state{nullptr};
 
-/// Loading a topology takes milliseconds, so it is done once, and only for a scheduler that has a choice to make.
-scheduler_traits traits_for(options settings) {
-  static const topology* flat = nullptr;
-  static const topology* loaded = nullptr;
-  const bool needs_none = settings.workers <= 2 && !settings.pin;
-  const topology*& machine = needs_none ? flat : loaded;
-  if (const auto guard = lock_process(); machine == nullptr)
-    machine = new topology(needs_none ? topology() : topology::load());
-  return {std::move(settings), *machine, heavy_fence_works()};
+/// What configure_default_scheduler was last given, if anything. Guarded by lock_process(), and never destroyed. It is
+/// shared so that the user's hooks are copied and destroyed with no lock held.
+std::shared_ptr<const options>& default_options() {
+  static std::shared_ptr<const options>* made = nullptr;
+  if (made == nullptr) made = new std::shared_ptr<const options>;
+  return *made;
 }
 
-/// Callers that race each make a state, and only the winner starts threads. A lock would do too, but it would be held
-/// while the loader runs.
-SPDAG_COLD scheduler_state* replace_default_state(scheduler_state* existing) {
-  auto fresh = std::make_unique<scheduler_state>(options{});
-  sanitizer::release(&default_state);
-  if (default_state.compare_exchange_strong(existing, fresh.get())) (existing = fresh.release())->threads.staff();
-  return existing;
+bool is_usable(const scheduler_state* state) noexcept { return state != nullptr && !state->is_from_before_fork(); }
+
+/// Loading a topology takes milliseconds, so it is done only for a scheduler that has a choice to make.
+scheduler_traits traits_for(options requested) {
+  watch_forks();
+  learn_openmp_places();
+  options settings = resolve(std::move(requested));
+  const topology& machine = settings.workers <= 2 && !settings.pin ? topology::flat() : topology::of_this_machine();
+  return {std::move(settings), machine, heavy_fence_works()};
+}
+
+/// Callers that race each make a state, and only the winner starts threads. Making one may run the loader, so it is
+/// done with no lock held. A state whose options were replaced meanwhile loses too.
+SPDAG_COLD scheduler_state* start_default_state() {
+  for (;;) {
+    auto guard = lock_process();
+    if (is_usable(default_state)) return default_state;
+    const std::shared_ptr<const options> chosen = default_options();
+    guard.unlock();
+    auto fresh = std::make_unique<scheduler_state>(chosen ? *chosen : options{});
+    guard.lock();
+    const bool has_won = !is_usable(default_state) && chosen == default_options();
+    sanitizer::release(&default_state);
+    if (has_won) default_state = fresh.release();
+    guard.unlock();
+    if (has_won) default_state.load()->threads.staff();
+  }
 }
 
 SPDAG_INLINE scheduler_state& get_default_state() {
   scheduler_state* existing = default_state;
-  if (SPDAG_UNLIKELY(existing == nullptr || existing->is_from_before_fork()))
-    existing = replace_default_state(existing);
+  if (SPDAG_UNLIKELY(!is_usable(existing))) existing = start_default_state();
   sanitizer::acquire(&default_state);
   return *existing;
 }
 
 }  // namespace
 
-scheduler_state::scheduler_state(options requested) : scheduler_traits(traits_for(resolve(std::move(requested)))) {
+scheduler_state::scheduler_state(options requested) : scheduler_traits(traits_for(std::move(requested))) {
   start_observers_from_environment();
   struct alignas(cache_line) holder {
     std::shared_ptr<scheduler_anchor> kept;
@@ -92,7 +110,9 @@ void scheduler_state::dispose(scheduler_state* doomed) noexcept {
   } else {
     // A submitted job cannot wait for itself, nor a thread join itself.
     try {
-      std::thread([doomed] { delete doomed; }).detach();
+      system_thread thread;
+      thread.bind(allowed_cpus());
+      thread.begin([doomed] { delete doomed; });
     } catch (const std::exception&) {  // Its threads will then sleep until the process ends.
     }
   }
@@ -141,6 +161,19 @@ scheduler& default_scheduler() {
   detail::get_default_state();
   static auto* const handle = ::new (&detail::default_handle) scheduler(scheduler::default_tag{});
   return *handle;
+}
+
+void configure_default_scheduler(options settings) {
+  detail::check_ranges(settings);
+  // This outlives the guard, and takes the earlier options with it.
+  auto chosen = std::make_shared<const options>(std::move(settings));
+  const auto guard = detail::lock_process();
+  if (detail::is_usable(detail::default_state)) {
+    throw usage_error(
+        "spdag: the default scheduler has already started; call configure_default_scheduler before any construct, "
+        "default_scheduler() or worker_count()");
+  }
+  detail::default_options().swap(chosen);
 }
 
 unsigned worker_count() { return detail::current_scheduler().settings.workers; }

@@ -44,7 +44,7 @@ unsigned workers_from_environment() {
 
 }  // namespace
 
-options resolve(options requested) {
+void check_ranges(const options& requested) {
   if (requested.workers > max_workers) {
     refuse("options::workers", std::to_string(requested.workers), "at most " + std::to_string(max_workers));
   }
@@ -55,6 +55,10 @@ options resolve(options requested) {
   if (requested.spin.count() < 0) {
     refuse("options::spin", std::to_string(requested.spin.count()) + " microseconds", "zero or more");
   }
+}
+
+options resolve(options requested) {
+  check_ranges(requested);
   if (requested.workers == 0) requested.workers = workers_from_environment();
   if (requested.workers == 0) requested.workers = std::min(available_cpus(), max_workers);
   return requested;

@@ -1,5 +1,7 @@
 #include <cstdio>
 
+#include "platform/cpus.hpp"
+#include "platform/lease.hpp"
 #include "scheduler/scheduler_state.hpp"
 
 namespace spdag {
@@ -26,45 +28,57 @@ void call_hook(const std::function<void(unsigned)>& hook, unsigned index, const 
 }  // namespace
 
 thread_pool::thread_pool(scheduler_state& its_scheduler)
-    : scheduler_(its_scheduler), workers_(its_scheduler.settings.workers) {
-  if (scheduler_.settings.pin) pinned_cpus_ = scheduler_.machine.spread(allowed_cpus());
+    : scheduler_(its_scheduler), workers_(its_scheduler.settings.workers), cpus_(allowed_cpus()) {
+  if (scheduler_.settings.pin) cpus_ = scheduler_.machine.spread(cpus_);
 }
 
 std::exception_ptr thread_pool::staff() noexcept {
   const std::size_t wanted = on_duty();
   if (awake_ >= wanted) return nullptr;
-  const std::lock_guard guard(lock_);
   try {
-    for (; awake_ < wanted; ++awake_)
-      awake_ < threads_.size() ? threads_[awake_]->self->sleeper.unpark() : start_thread();
+    while (!wake_threads(wanted)) {
+      const loader_lease lease;
+      if (started_ < wanted) start_thread();
+    }
   } catch (...) {
-    if (threads_.size() <= stand_ins_) return std::current_exception();
+    if (started_ <= stand_ins_) return std::current_exception();
   }
   return nullptr;
 }
 
+/// False if too few have been started.
+bool thread_pool::wake_threads(std::size_t wanted) noexcept {
+  const std::lock_guard guard(lock_);
+  for (; awake_ < std::min(wanted, threads_.size()); ++awake_) threads_[awake_]->self->sleeper.unpark();
+  return awake_ >= wanted;
+}
+
+// The thread gets its index only once it exists, so a starter that is held up or fails leaves no gap. If two starters
+// overlap there may be a thread too many, which rests like any other that is off duty.
 void thread_pool::start_thread() {
+  auto fresh = std::make_unique<own_thread>();
+  own_thread& own = *fresh;
+  const std::lock_guard guard(lock_);
   const std::size_t index = threads_.size();
-  own_thread& own = *threads_.emplace_back(std::make_unique<own_thread>());
   const bool is_resident = index + 1 < workers_;
-  scope_guard undo([&] {
-    if (own.self != nullptr) own.self->thread_index = worker::visiting;
-    if (own.self != nullptr && !is_resident) scheduler_.workers.vacate(*own.self);
-    threads_.pop_back();
-  });
   own.self = is_resident ? scheduler_.workers.residents()[index + 1] : &scheduler_.workers.occupy();
+  scope_guard undo([&] {
+    if (!is_resident) scheduler_.workers.vacate(*own.self);
+  });
   own.self->stacks.reserve();  // With one stack of its own, a spare thread can always start a job.
-  own.self->thread_index = static_cast<unsigned>(index);
-  own.thread = std::thread([this, &own] { run_thread(own); });
+  threads_.push_back(std::move(fresh));
   undo.dismiss();
+  own.self->thread_index = static_cast<unsigned>(index);
+  // The first CPU is left for the caller.
+  scheduler_.settings.pin ? own.thread.bind(cpus_[(index + 1) % cpus_.size()]) : own.thread.bind(cpus_);
+  own.thread.begin([this, &own] { run_thread(own); });
   ++started_;
+  if (awake_ == index) ++awake_;
 }
 
 void thread_pool::run_thread(own_thread& own) noexcept {
   const unsigned index = own.self->thread_index;
   set_engaged(*own.self, true);
-  // The first CPU is left for the caller.
-  if (!pinned_cpus_.empty()) pin_thread(pinned_cpus_[(index + 1) % pinned_cpus_.size()]);
   own.self->stealing.note_cpu();
   call_hook(scheduler_.settings.on_thread_start, index, "on_thread_start");
   {

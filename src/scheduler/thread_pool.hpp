@@ -8,9 +8,8 @@
 // rests, so one of the two sees the other.
 #pragma once
 
-#include <thread>
-
 #include "platform/striped_count.hpp"
+#include "platform/thread.hpp"
 #include "scheduler/worker_table.hpp"
 
 namespace spdag {
@@ -22,6 +21,7 @@ class thread_pool {
   explicit thread_pool(scheduler_state& its_scheduler);
 
   /// Starts or wakes the threads that should be on duty. If that fails and leaves none to run a job, returns the cause.
+  /// Starting a thread may run the loader, so hold no lock.
   std::exception_ptr staff() noexcept;
   /// Ends and joins all the threads.
   void stop() noexcept;
@@ -57,17 +57,18 @@ class thread_pool {
   struct own_thread {
     latch stop;
     worker* self = nullptr;
-    std::thread thread;
+    system_thread thread;
   };
 
   std::size_t on_duty() const noexcept { return has_jobs() ? workers_ + stand_ins_ : workers_ - 1; }
   bool lingers_until_needed(worker& self) const noexcept;
+  bool wake_threads(std::size_t wanted) noexcept;
   void start_thread();
   void run_thread(own_thread& own) noexcept;
 
   scheduler_state& scheduler_;
   const std::size_t workers_;
-  std::vector<int> pinned_cpus_;
+  std::vector<int> cpus_;  // As they were when the scheduler was made. If it pins, in the order for that.
   std::mutex lock_;
   std::vector<std::unique_ptr<own_thread>> threads_;  // Guarded by the lock.
   std::atomic<std::size_t> started_{0}, awake_{0}, stand_ins_{0};

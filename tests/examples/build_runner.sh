@@ -58,6 +58,28 @@ mkfifo meeting
 printf 'both: give take\ngive:\n echo met >meeting\ntake:\n cat meeting >>log\n' >parallel
 builds met timeout 60 env SPDAG_WORKERS=2 "$program" parallel
 
+# Both commands run at once, so one is the child of a thread of spdag's. Each holds a FIFO open
+# until it dies. A terminal sends Ctrl-C to the whole process group, as this does.
+mkfifo alive
+for signal in INT TERM; do
+  printf 'both: a b\n' >endless
+  printf '%s:\n exec >alive; echo up; exec sleep 100\n' a b >>endless
+  setsid env --default-signal=INT,TERM SPDAG_WORKERS=2 "$program" endless >/dev/null &
+  runner=$!
+  exec 3<alive
+  for _ in a b; do read -r -t 60 -u 3 || fail 'the commands did not start'; done
+  kill -s $signal -- -$runner
+  status=0
+  read -r -t 60 -u 3 || status=$?
+  ((status == 1)) || { kill -s KILL -- -$runner && fail "a command outlived SIG$signal"; }
+  exec 3<&-
+  wait $runner || true
+done
+# Some shells clear the mask that they inherit only for the commands that they fork.
+printf 'both: a b\na:\n echo >meeting; exec grep SigBlk /proc/self/status >>log\n' >masks
+printf 'b:\n read _ <meeting; exec grep SigBlk /proc/self/status >>log\n' >>masks
+builds '(SigBlk:.0+ ?){2}' timeout 60 env SPDAG_WORKERS=2 "$program" masks
+
 awk 'BEGIN { for (i = 0; i < 5000; ++i) print i ": " i + 1; print i ":\n echo deep >>log" }' >chain
 builds deep "$program" chain
 

@@ -7,12 +7,14 @@
 #include <thread>
 #include <vector>
 
+#include "platform/affinity.hpp"
+
 namespace {
 
 using spdag::detail::allowed_cpus;
 using spdag::detail::available_cpus;
+using spdag::detail::bind_thread;
 using spdag::detail::current_cpu;
-using spdag::detail::pin_thread;
 
 TEST(Cpus, AllowedAreThoseOfTheAffinityMask) {
   std::vector<cpu_set_t> mask(64);
@@ -28,11 +30,10 @@ TEST(Cpus, AllowedAreThoseOfTheAffinityMask) {
 TEST(Cpus, PinningBindsOnlyTheCallingThread) {
   const std::vector<int> allowed = allowed_cpus();
   for (const int cpu : {allowed.front(), allowed.back()}) {
-    std::thread([cpu] {
-      pin_thread(cpu);
-      EXPECT_EQ(allowed_cpus(), std::vector<int>{cpu});
+    std::thread([&] {
+      bind_thread(pthread_self(), &cpu, 1);
       EXPECT_EQ(current_cpu(), cpu);
-      EXPECT_EQ(available_cpus(), 1U);
+      EXPECT_EQ(allowed_cpus(), allowed);
     }).join();
   }
   EXPECT_EQ(allowed_cpus(), allowed);
@@ -41,7 +42,7 @@ TEST(Cpus, PinningBindsOnlyTheCallingThread) {
 TEST(Cpus, PinningToNoSuchCpuChangesNothing) {
   const std::vector<int> allowed = allowed_cpus();
   for (const int cpu : {-1, 100'000, INT_MAX, INT_MIN}) {
-    pin_thread(cpu);
+    bind_thread(pthread_self(), &cpu, 1);
     EXPECT_EQ(allowed_cpus(), allowed) << cpu;
   }
 }
