@@ -20,6 +20,7 @@
 
 // These are null unless a runtime is linked. They find one that is linked statically, which has no file of its own.
 extern "C" {
+[[gnu::weak, gnu::visibility("default")]] int omp_get_num_procs();
 [[gnu::weak, gnu::visibility("default")]] int omp_get_num_places();
 [[gnu::weak, gnu::visibility("default")]] int omp_get_place_num_procs(int place);
 [[gnu::weak, gnu::visibility("default")]] void omp_get_place_proc_ids(int place, int* cpus);
@@ -32,6 +33,7 @@ namespace detail {
 namespace {
 
 struct openmp_runtime {
+  decltype(&omp_get_num_procs) count_allowed;
   decltype(&omp_get_num_places) count_places;
   decltype(&omp_get_place_num_procs) count_cpus;
   decltype(&omp_get_place_proc_ids) list_cpus;
@@ -76,6 +78,7 @@ openmp_runtime runtime_in(void* library) noexcept {
     function = reinterpret_cast<decltype(+function)>(dlsym(library, name));
     if (function == nullptr) dlerror();  // The host must not take this failure for one of its own.
   };
+  find(runtime.count_allowed, "omp_get_num_procs");
   find(runtime.count_places, "omp_get_num_places");
   find(runtime.count_cpus, "omp_get_place_num_procs");
   find(runtime.list_cpus, "omp_get_place_proc_ids");
@@ -86,7 +89,9 @@ openmp_runtime runtime_in(void* library) noexcept {
 openmp_places read_places(const openmp_runtime& runtime) {
   openmp_places places;
   std::set<int> all;
-  for (int place = 0, count = runtime.count_places(); place < count; ++place) {
+  // libgomp lets GOMP_CPU_AFFINITY name CPUs outside the mask that the process began with, and keeps only its size.
+  const auto allowed = static_cast<std::size_t>(runtime.count_allowed());
+  for (int place = 0, count = runtime.count_places(); place < count && all.size() < allowed; ++place) {
     std::vector<int> cpus(static_cast<std::size_t>(runtime.count_cpus(place)));
     runtime.list_cpus(place, cpus.data());
     all.insert(cpus.begin(), cpus.end());
@@ -119,7 +124,9 @@ openmp_places read_places_on_new_thread(const openmp_runtime& runtime) {
 }
 
 openmp_places places_of(const openmp_runtime& runtime) {
-  if (runtime.count_places == nullptr || runtime.count_cpus == nullptr || runtime.list_cpus == nullptr) return {};
+  if (runtime.count_allowed == nullptr || runtime.count_places == nullptr || runtime.count_cpus == nullptr ||
+      runtime.list_cpus == nullptr)
+    return {};
   if (runtime.count_threads == nullptr) return read_places(runtime);
   // With no thread, LLVM's runtime has not started and has bound nothing. Any other question would start it.
   return runtime.count_threads() > 0 ? read_places_on_new_thread(runtime) : openmp_places();
@@ -129,8 +136,8 @@ openmp_places places_of(const openmp_runtime& runtime) {
 
 openmp_places find_openmp_places() {
   if (!is_binding_requested()) return {};
-  openmp_places widest =
-      places_of({omp_get_num_places, omp_get_place_num_procs, omp_get_place_proc_ids, kmp_get_num_known_threads});
+  openmp_places widest = places_of({omp_get_num_procs, omp_get_num_places, omp_get_place_num_procs,
+                                    omp_get_place_proc_ids, kmp_get_num_known_threads});
   // A runtime that started after another had bound the main thread has seen only that one place.
   for (const std::string& path : runtime_files()) {
     const std::unique_ptr<void, library_closer> library(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD));

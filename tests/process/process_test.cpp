@@ -130,6 +130,17 @@ TEST(process_cpus, are_libgomps_places_until_the_program_binds) { expect_places_
 
 TEST(process_cpus, are_libomps_places_once_it_is_used) { expect_places_to_be_followed("libomp.so.5", false); }
 
+TEST(process_cpus, are_no_more_than_it_began_with_whatever_gomp_cpu_affinity_names) {
+  const auto body = [] {
+    bind_to(main_thread_cpus().front());
+    if (support::sanitized || dlopen("libgomp.so.1", RTLD_NOW) == nullptr) GTEST_SKIP() << "needs libgomp";
+    EXPECT_EQ(spdag::scheduler().workers(), 1U);
+  };
+  const std::vector<int> cpus = main_thread_cpus();
+  in_own_process(body, {"GOMP_CPU_AFFINITY=" + std::to_string(cpus.front()) + ' ' + std::to_string(cpus.back()),
+                        "SPDAG_WORKERS="});
+}
+
 std::function<void()> on_load;
 
 void load_plugin(std::function<void()> constructor) {
