@@ -222,14 +222,14 @@ TEST(pinning, is_off_unless_asked_for) {
 TEST(pinning, binds_the_schedulers_threads_and_not_the_caller) { expect_threads_bound_to(1, true); }
 
 TEST(pinning, stays_within_a_mask_that_was_narrowed_after_an_earlier_scheduler) {
-  expect_threads_bound_to(1, true);
-  std::thread([] {
+  support::in_own_process([] {
+    expect_threads_bound_to(1, true);
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
     ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
     expect_threads_bound_to(1, true);
-  }).join();
+  });
 }
 
 /// Writes to `bytes` of stack below the caller, a little at a time so that no guard page is skipped.
