@@ -31,6 +31,17 @@ std::uint64_t hash_of_executable() {
 // Set while a thread starts or finalises MPI. Both run the loader, so that thread does not hold the MPI lock.
 std::atomic<bool> is_changing{false};
 
+// The wait has a limit because the caller may be a plugin's constructor, which keeps the loader from the other thread.
+mpi_guard lock_mpi_once_settled() {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 60s;
+  for (;; std::this_thread::sleep_for(1ms)) {
+    if (mpi_guard guard = lock_mpi(); !is_changing) return guard;
+    if (std::chrono::steady_clock::now() > deadline)
+      throw usage_error("spdag: another thread is still starting or finalising MPI; make the first team on one thread");
+  }
+}
+
 }  // namespace
 
 bool mpi_session::is_over() noexcept {
@@ -42,9 +53,7 @@ bool mpi_session::is_over() noexcept {
 std::shared_ptr<mpi_session> mpi_session::join() {
   static auto& running = *new std::weak_ptr<mpi_session>;
   std::shared_ptr<mpi_session> session;
-  mpi_guard guard = lock_mpi();
-  if (is_changing)
-    throw usage_error("spdag: another thread is starting or finalising MPI; make the first team on one thread");
+  mpi_guard guard = lock_mpi_once_settled();
   if (is_over())
     throw usage_error(
         "spdag: MPI has been finalised and cannot start again; keep one team for the whole run, or start MPI yourself");

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdlib>
 #include <exception>
+#include <future>
 #include <memory>
 #include <new>
 #include <set>
@@ -103,24 +104,20 @@ openmp_places read_places(const openmp_runtime& runtime) {
 
 /// LLVM's runtime binds any thread that asks about places, so a new one asks. If the runtime has yet to choose its
 /// places it takes them from that thread's mask, which is therefore the main thread's.
+///
+/// The question may need the loader, which the caller holds if it is a plugin's constructor. So the wait has a limit,
+/// after which the main thread's mask stands.
 openmp_places read_places_on_new_thread(const openmp_runtime& runtime) {
-  openmp_places places;
-  std::exception_ptr error;
+  const auto ask = std::make_shared<std::packaged_task<openmp_places()>>([runtime] { return read_places(runtime); });
+  std::future<openmp_places> answer = ask->get_future();
   try {
     system_thread asker;
     asker.bind(main_thread_cpus());
-    asker.begin([&] {
-      try {
-        places = read_places(runtime);
-      } catch (const std::bad_alloc&) {
-        error = std::current_exception();
-      }
-    });
-    asker.join();
+    asker.begin([ask] { (*ask)(); });
   } catch (const std::system_error&) {  // A scheduler goes on with the threads that it can get.
+    return {};
   }
-  if (error) std::rethrow_exception(error);
-  return places;
+  return answer.wait_for(std::chrono::seconds(2)) == std::future_status::ready ? answer.get() : openmp_places();
 }
 
 openmp_places places_of(const openmp_runtime& runtime) {

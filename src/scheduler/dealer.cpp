@@ -10,7 +10,7 @@ bool takes_tasks(std::uintptr_t key) noexcept { return (key & worker::takes_task
 
 /// A gift passes by the checks that a worker makes before it takes a task, so none is made while those could fail.
 bool may_deal(const scheduler_state& scheduler) noexcept {
-  return !scheduler.backlog.is_full() && !scheduler.indices.is_contested();
+  return !scheduler.backlog.is_full() && !scheduler.indices.has_strays();
 }
 
 }  // namespace

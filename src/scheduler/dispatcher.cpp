@@ -154,15 +154,23 @@ execution_context& dispatcher::help(stack& own, choice next) noexcept {
 }
 
 void dispatcher::run(const taken_task& taken) noexcept {
-  if (taken.entry->type->kind == task_kind::job) return taken.entry->type->run(*taken.entry, true);
+  worker_indices& indices = self_.scheduler->indices;
+  if (taken.entry->type->kind == task_kind::job) {
+    indices.return_ticket(self_.held);
+    return taken.entry->type->run(*taken.entry, true);
+  }
   const bool is_bundle = taken.entry->type->kind == task_kind::loose;
   const job& its_job = is_bundle ? taken.finish->shared.get().own.its_job() : *taken.context.its_job;
   assert(its_job.is_within(confinement_->turns.bound) && &its_job.runs_on == self_.scheduler);
+  const bool needs_ticket = worker_indices::needs_ticket(self_, its_job);
+  needs_ticket ? void(++self_.held.tasks) : indices.return_ticket(self_.held);
   its_job.mode.apply();
   change_label(is_bundle ? taken.finish->shared.get().label : branch_outcome::of(*taken.entry).label);
   std::optional<confinement> confined;
   if (its_job.isolated && &its_job != confinement_->turns.bound) confined.emplace(self_, &its_job);
   is_bundle ? run_bundle(taken) : run_branch(taken);
+  if (needs_ticket) --self_.held.tasks;
+  indices.return_ticket(self_.held);
 }
 
 void dispatcher::run_branch(const taken_task& taken) noexcept {

@@ -42,7 +42,8 @@ struct job {
   float_mode mode = float_mode::current();
   mutable std::atomic<bool> has_stand_in{false};    ///< For a borrower: whether its thread has been replaced.
   mutable std::atomic<bool> owns_scheduler{false};  ///< Whether its caller is to destroy the scheduler on the way out.
-  mutable std::atomic<unsigned> in_backlog{0};      ///< For an `entry`: its part of the scheduler's wait_backlog.
+  mutable std::atomic<unsigned> stand_ins{0};   ///< For an `entry`: its nested runs whose threads have been replaced.
+  mutable std::atomic<unsigned> in_backlog{0};  ///< For an `entry`: its part of the scheduler's wait_backlog.
 };
 
 /// What all the entries of a private deque share. It changes only while the deque is empty.

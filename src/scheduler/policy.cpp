@@ -80,12 +80,14 @@ choice policy::admit_new_work(bool needs_stack) noexcept {
 
   choice found{nullptr, {}, wants_oldest};
   const auto select = [&](const task_scope& scope) {
-    if (!is_new_work(scope) || !scheduler.indices.admits(self_, scope.its_job())) return selection::skip;
+    if (!is_new_work(scope)) return selection::skip;
     // Except when it is overdue, a job's new work does not go ahead of that job's own fiber.
     if (!wants_oldest && scope.its_job().root == ready.next()->root_job) return selection::stop;
-    if (!scheduler.backlog.holds_back(scope.its_job())) return selection::take;
-    found.is_exempt = scheduler.backlog.times_out(time_point::clock::now());
-    return found.is_exempt ? selection::take : selection::stop;
+    const bool is_held_back = scheduler.backlog.holds_back(scope.its_job());
+    if (is_held_back && !scheduler.backlog.times_out(time_point::clock::now())) return selection::stop;
+    if (!scheduler.indices.admit(self_, scope.its_job())) return selection::skip;
+    found.is_exempt = is_held_back;
+    return selection::take;
   };
   const auto from_inbox = [&](task_inbox::rank which) {
     if (!found.fresh && bound == nullptr && scheduler.threads.is_on_duty(self_))

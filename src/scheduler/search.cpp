@@ -51,6 +51,7 @@ class search {
         return {nullptr, found, false, is_exempt_};
       }
 
+      scheduler_.indices.return_ticket(self_.held);  // Another thief may have beaten it to a task that it could take.
       set_spare(is_free() && !has_unfinished_fibers() && !is_barred_);
       if (is_off_duty) {
         set_searching(false);
@@ -99,13 +100,13 @@ class search {
     }
     const wait_backlog& backlog = scheduler_.backlog;
     const auto select = [&](const task_scope& scope) {
-      if (!scheduler_.indices.admits(self_, scope.its_job())) {
-        is_barred_ = true;
-        return selection::skip;
+      if (!is_exempt_ && backlog.holds_back(scope.its_job())) {
+        has_refused_ = true;
+        return selection::stop;
       }
-      if (is_exempt_ || !backlog.holds_back(scope.its_job())) return selection::take;
-      has_refused_ = true;
-      return selection::stop;
+      if (scheduler_.indices.admit(self_, scope.its_job())) return selection::take;
+      is_barred_ = true;
+      return selection::skip;
     };
     // These tasks may be what some waiter needs, so they start until the backlog is at twice its bound.
     const auto select_needed = [&](const task_scope& scope) {
@@ -144,9 +145,14 @@ class search {
   /// Calls `wait` with the worker's inlet open. A fiber of this confinement is always welcome there.
   template <class Wait>
   void with_inlet_open(bool takes_tasks, Wait wait) noexcept {
+    // The giver does not ask whether a job has room for this thread. Tickets are scarce, so only residents wait with
+    // one.
+    worker_indices& indices = scheduler_.indices;
+    takes_tasks = takes_tasks && self_.thread_index < scheduler_.settings.workers - 1 && indices.take_ticket(self_);
     self_.inlet.open(reinterpret_cast<std::uintptr_t>(&here_.turns.ready) | (takes_tasks ? worker::takes_tasks : 0));
     wait();
     given_ = self_.inlet.close();
+    if (!given_ || !given_->fresh) indices.return_ticket(self_.held);
   }
 
   /// Waits a moment for the next part of a repeated loop, touching nothing that its giver uses.

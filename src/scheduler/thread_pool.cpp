@@ -109,12 +109,14 @@ void thread_pool::await_jobs() noexcept {
 
 void thread_pool::add_stand_in(const job& lender) noexcept {
   scheduler_.backlog.enter(lender, line_of_runs);
+  ++lender.entry->stand_ins;
   ++stand_ins_;
 }
 
 void thread_pool::dismiss_stand_in(const job& lender) noexcept {
   assert(stand_ins_ > 0);
   --stand_ins_;
+  --lender.entry->stand_ins;
   scheduler_.backlog.leave(lender, line_of_runs);
 }
 

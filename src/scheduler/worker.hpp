@@ -75,6 +75,7 @@ struct worker : worker_base {
   dispatcher fibers{*this};
   thief stealing;
   dealer dealing;
+  ticket held;
   stack_cache stacks;
   std::atomic<activity> doing{activity::away};
   struct {

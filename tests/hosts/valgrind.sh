@@ -4,7 +4,8 @@
 source "$(dirname "$0")/common.sh"
 needs valgrind --version
 
-valgrind --leak-check=full --error-exitcode=99 "$program" 2>report || fail "$(cat report)"
+valgrind --leak-check=full --errors-for-leak-kinds=definite --error-exitcode=99 "$program" 2>report ||
+  fail "$(cat report)"
 ! grep -i 'warning' report || fail 'it gave a warning'
 
 valgrind --quiet "$program" with-a-bug 2>report

@@ -21,6 +21,7 @@
 
 #include "support/constructs.hpp"
 #include "support/errors.hpp"
+#include "support/own_process.hpp"
 #include "support/scale.hpp"
 #include "support/workloads.hpp"
 

@@ -74,6 +74,56 @@ SPDAG_TEST(worker_index, leaves_no_task_to_a_spare_thread_that_may_not_take_it) 
   pending.get();
 }
 
+SPDAG_TEST(worker_index, gives_the_place_of_a_thread_that_a_submitted_job_blocks_to_an_idle_one) {
+  // Several rounds, so that different threads are the blocked one.
+  for (int round = 0; round < 20; ++round) {
+    support::rendezvous has_begun(2), is_over(2), all(test.workers());
+    auto blocked = spdag::submit([&] { EXPECT_TRUE(has_begun.meet() && is_over.meet()); });
+    EXPECT_TRUE(has_begun.meet());
+    std::vector<std::atomic<bool>> is_taken(test.workers());
+    support::through::finish(static_cast<int>(test.workers()), [&](int) {
+      EXPECT_FALSE(is_taken.at(spdag::worker_index()).exchange(true));
+      EXPECT_TRUE(all.meet());
+    });
+    is_over.arrive();
+    blocked.get();
+  }
+}
+
+TEST(worker_index_with_stand_ins, never_bars_the_task_that_a_nested_run_waits_for) {
+  spdag::options settings;
+  settings.workers = 1;
+  spdag::scheduler pool(settings);
+  const auto job = [&] {
+    spdag::event has_run;
+    EXPECT_EQ(spdag::worker_index(), 0U);
+    spdag::finish([&] {
+      spdag::async([&] { has_run.set(); });
+      pool.run([&] {
+        EXPECT_EQ(spdag::submit(spdag::worker_index).get(), 0U);
+        has_run.wait();
+      });
+    });
+  };
+  for (int round = 0; round < 3; ++round) pool.submit(job).get();
+}
+
+TEST(worker_index_with_callers, is_unique_when_the_last_thread_began_before_any_caller) {
+  spdag::options settings;
+  settings.workers = 3;
+  spdag::scheduler pool(settings);
+  spdag::event done;
+  auto pending = pool.submit([&] { done.wait(); });
+  const auto call = [&] {
+    for (int round = 0; round < 20; ++round) pool.run(use_indices_in_a_loop);
+  };
+  std::thread other(call);
+  call();
+  other.join();
+  done.set();
+  pending.get();
+}
+
 TEST(worker_index_outside_a_task, is_a_usage_error) {
   EXPECT_TRUE(support::throws_naming<spdag::usage_error>("worker_index", spdag::worker_index));
 }
