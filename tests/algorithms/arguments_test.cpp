@@ -14,7 +14,7 @@ struct amount {
   amount plus(const amount& other) const { return {value + other.value}; }
   bool exceeds(const amount& other) const { return value > other.value; }
 
-  int value;
+  long value;  // GCC warns about a call through a pointer to member on an object that is smaller than a pointer.
 };
 
 SPDAG_TEST(arguments, may_be_pointers_to_members) {
