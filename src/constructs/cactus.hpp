@@ -51,7 +51,8 @@ class strand_host {
     home.adopt();
     exchange_stack_limit(stack_limit_);
     locals().strands = outer_;
-    shed(0);
+    whole.lock.lock();
+    shed_and_unlock(0);
   }
 
   bool has_stack() const noexcept { return idle_.size() > 0; }
@@ -72,9 +73,9 @@ class strand_host {
     return guest;
   }
 
-  /// The caller may still be running on `spent`.
+  /// The caller may still be running on `spent`. This is part of a join, so it never waits for the lock.
   void give_stack(stack& spent) noexcept {
-    if (SPDAG_UNLIKELY(idle_.size() == most_kept)) shed(most_kept / 2);
+    if (SPDAG_UNLIKELY(idle_.size() >= most_kept) && whole.lock.try_lock()) shed_and_unlock(most_kept / 2);
     idle_.push(spent);
   }
 
@@ -85,8 +86,8 @@ class strand_host {
  private:
   static constexpr std::size_t most_kept = 64;
 
-  void shed(std::size_t keep) noexcept {
-    const std::lock_guard guard(whole.lock);
+  void shed_and_unlock(std::size_t keep) noexcept {
+    const std::lock_guard guard(whole.lock, std::adopt_lock);
     while (idle_.size() > keep) whole.idle.push(*idle_.pop());
   }
 

@@ -30,6 +30,8 @@ void push_slowly(task& entry) noexcept {
 }
 
 bool pop_slowly(const task& entry) noexcept {
+  // Only the owner changes the top, so a child learns without the lock that its parent has been promoted.
+  if (this_worker().newest() != &entry) return false;
   const bool found = worker::here().queue.pop_if([&](const task* top) { return top == &entry; }) != nullptr;
   if (is_raised()) serve();
   return found;
