@@ -266,9 +266,7 @@ inline void waits_in_an_inner_scheduler(int count, const indexed_task& visit) {
 
 inline void isolate(int count, const indexed_task& visit) { spdag::isolate(job_of(count, visit)); }
 
-inline void on_thread_stack(int count, const indexed_task& visit) {
-  spdag::submit([&] { spdag::on_thread_stack(job_of(count, visit)); }).get();
-}
+inline void on_thread_stack(int count, const indexed_task& visit) { spdag::on_thread_stack(job_of(count, visit)); }
 
 inline void inner_scheduler(int count, const indexed_task& visit) { spdag::scheduler(2).run(job_of(count, visit)); }
 
