@@ -19,9 +19,9 @@ void describe_worker(const void* worker) noexcept {
   static_cast<void>(std::fprintf(
       stderr, ", worker %zu is %s and %s; deque %s, %zu public, %zu helpers, %zu set aside%s%s%s\n", self.slot(),
       activities.at(static_cast<std::size_t>(self.doing.load())), here.turns.bound != nullptr ? "confined" : "free",
-      self.newest() != nullptr ? "in use" : "empty", self.queue.public_size(), here.helpers, here.turns.ready.size(),
-      here.turns.ready.has_woken() ? ", a fiber woken" : "", self.mailbox.is_empty() ? "" : ", mail",
-      self.scheduler->inbox.is_empty() ? "" : ", jobs in the inbox"));
+      self.newest() != nullptr ? "in use" : "empty", self.queue.public_size(), here.helpers,
+      here.turns.ready.current().size(), here.turns.ready.has_woken() ? ", a fiber woken" : "",
+      self.mailbox.is_empty() ? "" : ", mail", self.scheduler->inbox.is_empty() ? "" : ", jobs in the inbox"));
 }
 
 }  // namespace simulator

@@ -5,6 +5,8 @@
 #include <future>
 #include <spdag/detail/future_core.hpp>
 #include <spdag/detail/result.hpp>
+#include <spdag/detail/time_limit.hpp>
+#include <tuple>
 
 namespace spdag {
 inline namespace v1 {
@@ -58,13 +60,26 @@ class submitted_state final : public future_state<T> {
 };
 
 template <class F>
-auto submit_to(const scheduler* target, F&& f) {
+auto submit_to(const scheduler* target, std::optional<priority> level, F&& f) {
   static_assert(std::is_invocable_v<std::decay_t<F>&>, "the callable of submit must take no arguments");
   using value = result_t<std::decay_t<F>&>;
   future<value> result =
       future_access::make<value>(new submitted_state<value, std::decay_t<F>>(std::in_place, std::forward<F>(f)));
-  future_access::state_if_any(result)->submit_to(target);
+  future_access::state_if_any(result)->submit_to(target, level);
   return result;
+}
+
+template <class F, class First, class... Rest>
+auto submit_to(const scheduler* target, std::optional<priority> level, F&& f, First&& first, Rest&&... rest) {
+  using body = std::decay_t<F>;
+  static_assert(std::is_invocable_v<body&, std::decay_t<First>, std::decay_t<Rest>...>,
+                "the callable of submit must take copies of the arguments as rvalues; pass std::ref for a reference");
+  using arguments = std::tuple<std::decay_t<First>, std::decay_t<Rest>...>;
+  return detail::submit_to(target, level,
+                           [own = body(std::forward<F>(f)),
+                            copies = arguments(std::forward<First>(first), std::forward<Rest>(rest)...)]() mutable {
+                             return std::apply(own, std::move(copies));
+                           });
 }
 
 template <class T>
@@ -159,10 +174,8 @@ class future {
   /// Whether the future became ready in time.
   template <class Rep, class Period>
   SPDAG_PER_MODE bool wait_for(std::chrono::duration<Rep, Period> time) const {
-    const std::chrono::duration<double> seconds = time;
-    if (!(seconds.count() > 0)) return ready();
-    if (seconds.count() > 1e9) return state().wait_until(clock::time_point::max());
-    return state().wait_until(clock::now() + std::chrono::ceil<clock::duration>(seconds));
+    const detail::time_limit limit = detail::limit_after(time);
+    return limit == detail::time_limit::min() ? ready() : state().wait_until(limit);
   }
 
   SPDAG_PER_MODE bool ready() const { return state().is_ready(); }
@@ -206,11 +219,17 @@ class future {
   detail::state_ptr<detail::future_state<T>> state_;
 };
 
-/// Has a copy of `f` called as a new job of the current scheduler, whether or not anyone waits. Returns at once.
+/// Has a copy of `f` called with copies of `args`, as a new job of the current scheduler, whether or not anyone waits.
+/// Returns at once. The job has the priority of the caller's, or `level`.
 /// If `f` returns a reference, the result is a copy. Return a std::ref to avoid that.
-template <class F>
-auto submit(F&& f) {
-  return detail::submit_to(nullptr, std::forward<F>(f));
+template <class F, class... Args>
+auto submit(F&& f, Args&&... args) {
+  return detail::submit_to(nullptr, std::nullopt, std::forward<F>(f), std::forward<Args>(args)...);
+}
+
+template <class F, class... Args>
+auto submit(priority level, F&& f, Args&&... args) {
+  return detail::submit_to(nullptr, level, std::forward<F>(f), std::forward<Args>(args)...);
 }
 
 /// Waits for all the futures, and gives their values in order or else the first failure in that order.

@@ -45,11 +45,16 @@ class SPDAG_API scheduler {
     return detail::call_through([this](detail::action body) { run_job(body); }, f);
   }
 
-  /// Has a copy of `f` called as a job of this scheduler, whether or not anyone waits. Returns at once.
+  /// As spdag::submit, but the job is this scheduler's.
   /// If `f` returns a reference, the result is a copy. Return a std::ref to avoid that.
-  template <class F>
-  auto submit(F&& f) {
-    return detail::submit_to(this, std::forward<F>(f));
+  template <class F, class... Args>
+  auto submit(F&& f, Args&&... args) {
+    return detail::submit_to(this, std::nullopt, std::forward<F>(f), std::forward<Args>(args)...);
+  }
+
+  template <class F, class... Args>
+  auto submit(priority level, F&& f, Args&&... args) {
+    return detail::submit_to(this, level, std::forward<F>(f), std::forward<Args>(args)...);
   }
 
   unsigned workers() const;

@@ -18,9 +18,11 @@
 #include <spdag/parallel_scan.hpp>
 #include <spdag/parallel_sort.hpp>
 #include <spdag/per_thread.hpp>
+#include <spdag/priority.hpp>
 #include <spdag/profile.hpp>
 #include <spdag/promise.hpp>
 #include <spdag/scheduler.hpp>
+#include <spdag/sleep.hpp>
 #include <spdag/sync.hpp>
 #include <spdag/wait_free_queue.hpp>
 #include <spdag/work_first.hpp>

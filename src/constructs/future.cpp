@@ -83,7 +83,7 @@ void future_core::cancel() noexcept {
       each->next_to_cancel_ = std::move(pending);
       pending = std::move(each);
     }
-    cancel_scope::announce_change(state->cancel_.listeners());
+    cancel_scope::announce_change(&state->cancel_, state->cancel_.listeners());
     if (state->claim_for_cancel()) publish(std::move(state), nullptr);
   }
 }
@@ -165,9 +165,9 @@ void future_core::end_job(ptr state, std::exception_ptr error) noexcept {
   publish(std::move(state), std::move(error));
 }
 
-void future_core::submit_to(const scheduler* target) {
+void future_core::submit_to(const scheduler* target, std::optional<priority> level) {
   ptr self(this);
-  submitted_job::start(submitted_job::make(target, false), self);
+  submitted_job::start(submitted_job::make(target, false, level), self);
 }
 
 void future_core::submit_as_finish() {

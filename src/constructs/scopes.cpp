@@ -30,7 +30,7 @@ bool detail::run_cancellable(const cancellation& source, action body) {
 
 void cancellation::request() noexcept {
   detail::sanitizer::release(&flag_);
-  detail::cancel_scope::announce_change(flag_.set());
+  detail::cancel_scope::announce_change(&flag_, flag_.set());
 }
 
 bool cancellation_requested() noexcept {

@@ -13,11 +13,12 @@ namespace detail {
 class submitted_job final : public submitted_call {
  public:
   /// See submission for the arguments. Throws std::bad_alloc or usage_error.
-  static std::unique_ptr<submitted_job> make(const scheduler* target, bool is_for_later) {
+  static std::unique_ptr<submitted_job> make(const scheduler* target, bool is_for_later,
+                                             std::optional<priority> level = {}) {
     static_assert(alignof(submitted_job) <= alignof(void*));
     void* memory = job_memory::allocate(sizeof(submitted_job), !is_for_later && running_scheduler() == nullptr);
     scope_guard undo([memory] { job_memory::deallocate(memory, sizeof(submitted_job)); });
-    std::unique_ptr<submitted_job> made(::new (memory) submitted_job(target, is_for_later));
+    std::unique_ptr<submitted_job> made(::new (memory) submitted_job(target, is_for_later, level));
     undo.dismiss();
     return made;
   }
@@ -35,7 +36,7 @@ class submitted_job final : public submitted_call {
   }
 
  private:
-  submitted_job(const scheduler* target, bool is_for_later) : submitted_call(target, is_for_later) {}
+  using submitted_call::submitted_call;
 
   void call() override { state_->run_body_as_task(); }
   void on_end(std::exception_ptr error) noexcept override { future_core::end_job(std::move(state_), std::move(error)); }

@@ -1,3 +1,4 @@
+#include "scheduler/cancel_watch.hpp"
 #include "scheduler/worker_table.hpp"
 
 namespace spdag {
@@ -50,10 +51,11 @@ void cancel_scope::join_audience(const cancel_scope* innermost, std::size_t slot
   for (const cancel_scope* each = innermost; each != last; each = each->parent_) each->joined_ |= own;
 }
 
-void cancel_scope::announce_change(cancel_flag::audience listeners) noexcept {
+void cancel_scope::announce_change(const void* flag, cancel_flag::audience listeners) noexcept {
   if (listeners == 0) return;
   ++changes;
   worker_table::raise_in_process(listeners);
+  cancel_watch::tell(flag);
 }
 
 }  // namespace detail

@@ -41,13 +41,19 @@ class cancel_scope {
   /// Whether tasks in `innermost`, which may be null, are cancelled.
   static bool is_cancelled(const cancel_scope* innermost, purpose why = peek) noexcept;
 
-  /// Has the tasks of a flag's audience look at their scopes again, after it has changed. Safe in a signal handler.
-  static void announce_change(cancel_flag::audience listeners) noexcept;
+  /// Has the tasks of a flag's audience look at their scopes again, after it has changed. The flag may be gone by now.
+  /// Safe in a signal handler.
+  static void announce_change(const void* flag, cancel_flag::audience listeners) noexcept;
 
   /// Clears the flag of a shield, and has the tasks under it look again.
   static void lift(std::atomic<bool>& shielded) noexcept {
-    if (shielded && shielded.exchange(false)) announce_change(~cancel_flag::audience{0});
+    if (shielded && shielded.exchange(false)) announce_change(&shielded, ~cancel_flag::audience{0});
   }
+
+  const cancel_scope* parent() const noexcept { return parent_; }
+  const void* flag_address() const noexcept { return is_shield() ? static_cast<const void*>(shielded_) : flag_; }
+  /// Whether its flag has been set, or its shield lifted.
+  bool has_changed() const noexcept { return is_set() != is_shield(); }
 
   /// Whether this scope has been told that it was the cause of anything.
   bool had_effect() const noexcept { return had_effect_; }

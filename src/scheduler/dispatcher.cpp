@@ -71,12 +71,25 @@ class dispatcher::fiber_locals {
 
 void dispatcher::yield() noexcept {
   if (!confinement_->turns.is_due() && !self_.is_alerted) return;
-  running_->root_job = self_.context.its_job->root;
+  running_->note_job(self_.context.its_job);
   const choice next = confinement_->turns.at_fork(*running_);
   if (next.runnable == running_) return;
   promote_all();
   const wait_note note(wait_note::reason::turn, nullptr, running_->is_woken);
   switch_to(next);
+}
+
+void dispatcher::give_way() noexcept {
+  const unobserved paused(observed());
+  promote_all();
+  return_loan(true);
+  fiber& own = *running_;
+  own.note_job(self_.context.its_job);
+  own.awaits = wait_kind::join;  // So what it has forked counts as new work.
+  const choice next = confinement_->turns.at_yield(own);
+  const wait_note note(wait_note::reason::turn, nullptr, own.is_woken);
+  if (next.runnable != &own) switch_to(next);
+  own.awaits.reset();
 }
 
 void dispatcher::suspend(wait_kind why, const void* object) noexcept {
@@ -86,7 +99,7 @@ void dispatcher::suspend(wait_kind why, const void* object) noexcept {
   if (its_job != nullptr) promote_all();
   return_loan(true);
   fiber& own = *running_;
-  own.root_job = its_job != nullptr ? its_job->root : nullptr;
+  own.note_job(its_job);
   own.awaits = why;
   confinement_->waiting.begin(why);
   if (why == wait_kind::lock) own.is_exempt = false;
@@ -103,7 +116,7 @@ void dispatcher::suspend(wait_kind why, const void* object) noexcept {
 
 bool dispatcher::lend(const taken_task& bundle, const front_end_locals& initial) noexcept {
   loan lent{*running_};
-  running_->root_job = self_.context.its_job->root;
+  running_->note_job(self_.context.its_job);
   const wait_note note(wait_note::reason::turn, nullptr, running_->is_woken);
   switch_to({nullptr, bundle}, initial, &lent);
   return !lent.has_waited;
@@ -113,7 +126,7 @@ void dispatcher::return_loan(bool is_waiting) noexcept {
   if (loan_ == nullptr) return;
   loan_->has_waited = is_waiting;
   fiber& lender = std::exchange(loan_, nullptr)->lender;
-  lender.home->interrupt(lender);
+  lender.home->current().interrupt(lender);
 }
 
 void dispatcher::switch_to(const choice& next, const front_end_locals& initial, loan* lent) noexcept {

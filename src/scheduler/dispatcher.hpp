@@ -74,6 +74,8 @@ class dispatcher {
 
   /// Lets the policy set the running fiber aside.
   void yield() noexcept;
+  /// See front_end.hpp.
+  void give_way() noexcept;
 
   /// Returns after running().wake(). Until then the thread does other work. A debugger shows `object`.
   void suspend(wait_kind why, const void* object = nullptr) noexcept;

@@ -18,6 +18,8 @@ void serve() noexcept {
 
 void yield() noexcept { worker::here().fibers.yield(); }
 
+void give_way() noexcept { worker::here().fibers.give_way(); }
+
 bool is_cancelled(cancel_scope::purpose why) noexcept {
   const worker& self = worker::here();
   if (self.context.scopes == nullptr || (why != cancel_scope::poll && self.exceptions->in_flight() != 0)) return false;

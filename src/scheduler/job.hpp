@@ -1,6 +1,8 @@
 // Where a task belongs: its job, its cancellation scopes and its finish.
 #pragma once
 
+#include <spdag/priority.hpp>
+
 #include "platform/processor.hpp"
 #include "scheduler/cancel_scope.hpp"
 #include "scheduler/public_list.hpp"
@@ -39,6 +41,8 @@ struct job {
   /// The innermost job, this or one round it, that has taken a free thread from its parent's scheduler by calling run.
   const job* borrower = parent != nullptr ? parent->borrower : nullptr;
   worker* caller = nullptr;  ///< The worker that called run or isolate, or null for a submitted job.
+  /// Its priority in this scheduler. A job that has a caller of its own here counts as normal.
+  priority level = entry != this ? entry->level : priority::normal;
   float_mode mode = float_mode::current();
   mutable std::atomic<bool> has_stand_in{false};    ///< For a borrower: whether its thread has been replaced.
   mutable std::atomic<bool> owns_scheduler{false};  ///< Whether its caller is to destroy the scheduler on the way out.

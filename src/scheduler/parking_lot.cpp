@@ -1,6 +1,7 @@
 #include <boost/intrusive/set.hpp>
 
-#include "platform/process.hpp"
+#include "platform/address_table.hpp"
+#include "scheduler/cancel_watch.hpp"
 #include "scheduler/scheduler_state.hpp"
 
 namespace spdag {
@@ -10,6 +11,9 @@ namespace {
 
 /// What is waited for, and then the ready list that the waiter will go back to, which is 0 for a plain thread.
 using queue_name = std::pair<std::uintptr_t, std::uintptr_t>;
+
+/// Why a wait has ended. Whoever is first to say so wakes the waiter, and only wake_on takes it out of its bucket too.
+enum class ending : unsigned char { none, woken, expired, interrupted };
 
 class waiter final : public timer {
  public:
@@ -34,6 +38,13 @@ class waiter final : public timer {
     sanitizer::acquire(&is_woken_);
   }
 
+  /// True if the caller is the one to wake it.
+  bool end_with(ending why) noexcept {
+    ending seen = ending::none;
+    return ended_.compare_exchange_strong(seen, why);
+  }
+  ending why_ended() const noexcept { return ended_; }
+
   /// True if it will run at once.
   bool wake() noexcept {
     if (fiber_ != nullptr) return fiber_->wake();
@@ -47,12 +58,14 @@ class waiter final : public timer {
   // These are guarded by the bucket's lock.
   boost::intrusive::set_member_hook<> hook;
   waiter* next_woken = nullptr;
-  bool has_expired = false;
 
  private:
-  void expire() noexcept override;
+  void expire() noexcept override {
+    if (end_with(ending::expired)) wake();
+  }
 
   fiber* fiber_;
+  std::atomic<ending> ended_{ending::none};
   std::atomic<int> is_woken_{0};
 };
 
@@ -65,40 +78,21 @@ struct alignas(cache_line) bucket {
       waiters;
 };
 
-using bucket_table = std::array<bucket, 256>;
+using bucket_table = address_table<bucket>;
 
-// It is made on first use and never destroyed, since static constructors and destructors may wait.
-bucket_table& buckets() noexcept {
-  static uninitialized<bucket_table> room;
-  static auto* const table = ::new (&room) bucket_table;
-  return *table;
+[[gnu::constructor]] void make_bucket_table() noexcept { bucket_table::prepare(); }
+
+void await_ending(waiter& guest, worker* self, const void* key, wait_kind kind, time_point deadline) noexcept {
+  if (self == nullptr) return guest.block_thread(deadline);
+  if (kind != wait_kind::lock) return self->fibers.suspend(kind, key);
+  const job& its_job = *self->context.its_job;
+  self->scheduler->backlog.enter(its_job, hash_of_address(key));
+  self->fibers.suspend(kind, key);
+  self->scheduler->backlog.leave(its_job, hash_of_address(key));
 }
 
-std::uint8_t hash_of(std::uintptr_t key) noexcept {
-  return static_cast<std::uint8_t>((key * 0x9e3779b97f4a7c15) >> 56);
-}
-
-bucket& bucket_of(std::uintptr_t key) noexcept { return buckets()[hash_of(key)]; }
-
-// The child of a fork() has none of the threads that were waiting, or that held these locks.
-[[gnu::constructor]] void empty_after_fork() noexcept {
-  buckets();
-  on_fork_in_child([] { ::new (&buckets()) bucket_table; });
-}
-
-void waiter::expire() noexcept {
-  bucket& own = bucket_of(name.first);
-  std::unique_lock guard(own.lock);
-  has_expired = true;
-  if (!hook.is_linked()) return;
-  own.waiters.erase(own.waiters.iterator_to(*this));
-  guard.unlock();
-  wake();
-}
-
-}  // namespace
-
-bool wait_on(const void* key, wait_kind kind, function_ref<bool()> is_blocked, time_point deadline) {
+bool wait_in_lot(const void* key, wait_kind kind, function_ref<bool()> is_blocked, time_point deadline,
+                 bool is_interruptible) {
   worker* self = worker::current();
   const job* its_job = self != nullptr ? self->context.its_job : nullptr;
   if (self != nullptr && kind != wait_kind::join) self->stacks.reserve();
@@ -106,31 +100,55 @@ bool wait_on(const void* key, wait_kind kind, function_ref<bool()> is_blocked, t
     if (kind != wait_kind::join) std::rethrow_exception(error);
   }
   waiter guest(key, self != nullptr ? &self->fibers.running() : nullptr);
+  const auto interrupt = [&guest] {
+    if (guest.end_with(ending::interrupted)) guest.wake();
+  };
+  // Both of these may wake the fiber, and it has to take each wake by suspending. So neither begins until the last step
+  // that can throw has been taken.
+  std::optional<cancel_watch> watch;
+  if (is_interruptible && self != nullptr && self->context.scopes != nullptr)
+    watch.emplace(self->context.scopes, interrupt);
   const bool needs_timer = self != nullptr && deadline != time_point::max();
   if (needs_timer) guest.set(deadline);
-  bucket& own = bucket_of(guest.name.first);
-  if (std::unique_lock guard(own.lock); !guest.has_expired && is_blocked()) {
-    own.waiters.insert(guest);
-    guard.unlock();
-    const bool is_in_line = self != nullptr && kind == wait_kind::lock;
-    if (is_in_line) self->scheduler->backlog.enter(*its_job, hash_of(guest.name.first));
-    self != nullptr ? self->fibers.suspend(kind, key) : guest.block_thread(deadline);
-    if (is_in_line) self->scheduler->backlog.leave(*its_job, hash_of(guest.name.first));
-  }
+  if (watch) watch->begin();
+
+  bucket& own = bucket_table::at(key);
+  const bool is_skipped = watch && is_cancelled();
+  std::unique_lock guard(own.lock);
+  const bool is_queued = !is_skipped && is_blocked();
+  if (is_queued) own.waiters.insert(guest);
+  guard.unlock();
+  if (is_queued || !guest.end_with(ending::woken)) await_ending(guest, self, key, kind, deadline);
   if (needs_timer) guest.clear();
-  assert(!guest.hook.is_linked());
-  return !guest.has_expired;
+  if (guest.why_ended() != ending::woken) {
+    guard.lock();
+    if (guest.hook.is_linked()) own.waiters.erase(own.waiters.iterator_to(guest));
+  }
+  return guest.why_ended() != ending::expired;
+}
+
+}  // namespace
+
+bool wait_on(const void* key, wait_kind kind, function_ref<bool()> is_blocked, time_point deadline) {
+  return wait_in_lot(key, kind, is_blocked, deadline, false);
+}
+
+bool wait_interruptibly_on(const void* key, wait_kind kind, function_ref<bool()> is_blocked, time_point deadline) {
+  if (running_scheduler() != nullptr) throw_if_cancelled();
+  return wait_in_lot(key, kind, is_blocked, deadline, true);
 }
 
 void wake_on(const void* key, wake whom) noexcept {
   const auto address = reinterpret_cast<std::uintptr_t>(key);
-  bucket& own = bucket_of(address);
+  bucket& own = bucket_table::at(key);
   const auto is_of_key = [&](const auto& found) { return found != own.waiters.end() && found->name.first == address; };
   if (whom == wake::everyone) {
     waiter *first = nullptr, **last = &first;
     std::unique_lock guard(own.lock);
-    for (auto next = own.waiters.lower_bound({address, 0}); is_of_key(next); next = own.waiters.erase(next)) {
-      *std::exchange(last, &next->next_woken) = &*next;
+    for (auto next = own.waiters.lower_bound({address, 0}); is_of_key(next);) {
+      waiter& each = *next;
+      next = own.waiters.erase(next);
+      if (each.end_with(ending::woken)) *std::exchange(last, &each.next_woken) = &each;
     }
     guard.unlock();
     while (first != nullptr) std::exchange(first, first->next_woken)->wake();
@@ -145,10 +163,11 @@ void wake_on(const void* key, wake whom) noexcept {
     if (!is_of_key(next) && !std::exchange(has_wrapped, true)) next = own.waiters.lower_bound({address, 0});
     if (!is_of_key(next) || (has_wrapped && next->name.second > began)) return;
     waiter& chosen = *next;
-    previous = own.last_woken = chosen.name.second;
     own.waiters.erase(next);
+    const bool is_ours = chosen.end_with(ending::woken);
+    if (is_ours) previous = own.last_woken = chosen.name.second;
     guard.unlock();
-    if (chosen.wake()) return;
+    if (is_ours && chosen.wake()) return;
   }
 }
 

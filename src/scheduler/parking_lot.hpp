@@ -22,6 +22,11 @@ enum class wait_kind : unsigned char {
 /// could not go on, and std::system_error if it needed a thread that could not be started.
 bool wait_on(const void* key, wait_kind kind, function_ref<bool()> is_blocked, time_point deadline = time_point::max());
 
+/// The same, but it throws `cancelled` if the task is, and returns true if it becomes so. Callers wait in a loop, so
+/// they get one more try at what they wanted, and no wake is lost with the exception.
+bool wait_interruptibly_on(const void* key, wait_kind kind, function_ref<bool()> is_blocked,
+                           time_point deadline = time_point::max());
+
 enum class wake : bool {
   /// One waiter that will run at once. Until it finds one it also wakes the longest waiter of each busy thread, since
   /// any of those threads may be blocked, or be inside an isolate that is waiting here too.

@@ -3,12 +3,14 @@
 // Within a *turn* a thread works depth first. Turns are timed only while something else is waiting for the thread, and
 // at the end of one the oldest waiter goes first. *New work* means tasks that no runnable fiber will come back to: jobs
 // that have not started, and the tasks of fibers that wait. All new work together counts as one member of the rotation.
+// Each priority has a rotation of its own, and while a scheduler has jobs of several, all turns are timed.
 //
 // Invariant: while the rotation or the scheduler's inbox holds anything that this thread could run, the turn is being
 // timed or the worker has been alerted. `overdue_` counts the fibers that have `is_overdue`.
 #pragma once
 
 #include "platform/timer.hpp"
+#include "scheduler/precedence.hpp"
 #include "scheduler/ready_list.hpp"
 
 namespace spdag {
@@ -38,13 +40,16 @@ class policy final : timer {
 
   /// The job that the thread is confined to, or null if it is free.
   const job* const bound;
-  ready_list ready;
+  ready_list ready{bound != nullptr};
 
   /// Whether the running fiber should call at_fork().
   bool is_due() const noexcept { return ready.has_woken() || turn_is_over_; }
 
   /// For a fiber that could go on. The result may be that fiber, and if not, it has been set aside.
   choice at_fork(fiber& running) noexcept;
+
+  /// The same, for one that is to go behind all the others.
+  choice at_yield(fiber& running) noexcept;
 
   /// For a fiber that cannot; see search_for_work.
   choice at_stop(fiber& current) noexcept;
@@ -55,7 +60,11 @@ class policy final : timer {
  private:
   void expire() noexcept override;
   bool end_turn(fiber& current, bool can_go_on) noexcept;
-  choice pick(bool needs_stack) noexcept;
+  bool sees_priorities() const noexcept;
+  choice pick(bool needs_stack, bool is_new_turn) noexcept;
+  choice pick_in_lane(bool needs_stack) noexcept;
+  bool may_start_task(bool needs_stack) noexcept;
+  taken_task seek(bool needs_stack, bool may_steal) noexcept;
   choice admit_new_work(bool needs_stack) noexcept;
   void time_turn_if_needed(const choice& chosen, bool is_new_turn) noexcept;
 
@@ -63,12 +72,11 @@ class policy final : timer {
   std::atomic<bool> turn_is_over_{false};
   bool is_timing_ = false;
   bool took_alert_ = false;
-  bool ran_woken_ = false;      // Whether the last choice was a woken fiber.
-  bool oldest_is_due_ = false;  // Whether new work is owed a start from its oldest end.
-  bool inbox_first_ = false;    // Those starts alternate between the inbox and the worker's own queue.
-  std::size_t closed_for_ = 0;  // How many turns must end before new work may go ahead of a fiber again.
+  bool ran_woken_ = false;    // Whether the last choice was a woken fiber.
+  bool inbox_first_ = false;  // Starts from the oldest end alternate between the inbox and the worker's own queue.
+  precedence precedence_;
   std::size_t overdue_ = 0;
-  std::size_t own_wait_ = 0;  // How many must end before the own queue is next taken from its oldest end.
+  std::size_t own_wait_ = 0;  // How many turns must end before the own queue is next taken from its oldest end.
 };
 
 }  // namespace detail

@@ -1,13 +1,11 @@
 // Fibers, and the lists in which a thread keeps those that could run.
 //
-// Invariant: a fiber is on at most one list, and only on those of its `home`. Any thread may add a woken fiber, under
-// the lock. The other two lists belong to the fibers' own thread.
+// Invariant: a fiber is on at most one list, and only on those of its `home`. Any thread, or a signal handler, may add
+// a woken fiber. The fibers' own thread sorts those into *lanes*, one for each priority, which nobody else touches.
 #pragma once
 
-#include <mutex>
-
 #include "fiber/context.hpp"
-#include "platform/spin_lock.hpp"
+#include "platform/sanitizer.hpp"
 #include "scheduler/job.hpp"
 #include "scheduler/parking_lot.hpp"
 #include "scheduler/worker_indices.hpp"
@@ -26,13 +24,21 @@ struct fiber : list_hook<0> {
   /// True if its thread is idle, and will resume it before it does anything else.
   bool wake() noexcept;
 
+  /// Called before it gives up the thread. `its_job` is null if it has no task.
+  void note_job(const job* its_job) noexcept {
+    root_job = its_job != nullptr ? its_job->root : nullptr;
+    level = its_job != nullptr ? its_job->level : priority::normal;
+  }
+
   /// A task that has seen two turns end has had at least one whole turn.
   bool is_long() const noexcept { return turns_ended >= 2; }
 
   worker& owner;
   ready_list* home;
   execution_context saved;
-  const job* root_job = nullptr;  ///< That of its task when it last gave up the thread. Only for comparing.
+  const job* root_job = nullptr;      ///< That of its task when it last gave up the thread. Only for comparing.
+  priority level = priority::normal;  ///< Of the same task.
+  fiber* next_woken = nullptr;
   unsigned turns_ended = 0;
   std::optional<wait_kind> awaits;    ///< Set from the start of a wait until the fiber runs again.
   std::optional<index_claim> index;   ///< Once its task has asked for worker_index() in a submitted job.
@@ -41,33 +47,24 @@ struct fiber : list_hook<0> {
   bool is_exempt = false;             ///< It may start tasks in spite of the wait_backlog, until it joins that itself.
 };
 
-class ready_list {
+/// The fibers of one priority that could run, and how new work of that priority stands among them.
+class lane {
  public:
-  ready_list() noexcept = default;
-  ready_list(const ready_list&) = delete;
-  ready_list& operator=(const ready_list&) = delete;
-  ~ready_list() { assert(!has_woken_ && size() == 0); }
+  lane() noexcept = default;
+  lane(const lane&) = delete;
+  lane& operator=(const lane&) = delete;
+  ~lane() { assert(!has_woken() && size() == 0); }
 
-  /// From any thread.
-  void add_woken(fiber& woken) noexcept {
-    const std::lock_guard guard(lock_);
-    assert(woken.home == this);
-    woken_.push_back(woken);
-    has_woken_ = true;
-  }
+  bool oldest_is_due = false;  ///< Whether new work is owed a start from its oldest end.
+  std::size_t closed_for = 0;  ///< How many turns must end before new work may go ahead of a fiber again.
 
-  bool has_woken() const noexcept { return has_woken_; }
-
-  fiber* take_woken() noexcept {
-    if (!has_woken_) return nullptr;
-    const std::lock_guard guard(lock_);
-    if (woken_.size() == 1) has_woken_ = false;
-    return pop_front(woken_);
-  }
+  void add_woken(fiber& woken) noexcept { woken_.push_back(woken); }
+  bool has_woken() const noexcept { return !woken_.empty(); }
+  fiber* take_woken() noexcept { return has_woken() ? pop_front(woken_) : nullptr; }
 
   /// Sets a fiber aside in the middle of its turn. It goes on before those that were set aside earlier.
   void interrupt(fiber& running) noexcept {
-    assert(running.home == this && !running.awaits);
+    assert(!running.awaits);
     interrupted_.push_front(running);
   }
 
@@ -103,9 +100,67 @@ class ready_list {
     return &first;
   }
 
-  spin_lock lock_;
-  std::atomic<bool> has_woken_{false};
   hooked_list<fiber> woken_, interrupted_, rotation_;
+};
+
+class ready_list {
+ public:
+  /// A thread that is confined to one job meets only one priority, and needs only one lane.
+  explicit ready_list(bool is_confined) noexcept {
+    if (!is_confined) others_.emplace();
+  }
+  ready_list(const ready_list&) = delete;
+  ready_list& operator=(const ready_list&) = delete;
+  ~ready_list() { assert(arrivals_ == nullptr); }
+
+  void add_woken(fiber& woken) noexcept {
+    assert(woken.home == this);
+    woken.next_woken = arrivals_;
+    do sanitizer::release(&arrivals_);
+    while (!arrivals_.compare_exchange_weak(woken.next_woken, &woken));
+  }
+
+  /// Moves the fibers that have been woken to their lanes, in the order in which they came.
+  void sort_woken() noexcept {
+    if (arrivals_ == nullptr) return;
+    fiber *newest = arrivals_.exchange(nullptr), *oldest = nullptr;
+    sanitizer::acquire(&arrivals_);
+    while (newest != nullptr) oldest = std::exchange(newest, std::exchange(newest->next_woken, oldest));
+    for (; oldest != nullptr; oldest = oldest->next_woken) lane_of(oldest->level).add_woken(*oldest);
+  }
+
+  /// It leaves out those that have been sorted into other lanes than the current one.
+  bool has_woken() const noexcept { return arrivals_ != nullptr || current_->has_woken(); }
+
+  /// For a thread that has nothing else to run: the first woken fiber of the highest priority.
+  fiber* take_woken() noexcept {
+    if (arrivals_ == nullptr) return nullptr;
+    sort_woken();
+    lane& high = lane_of(priority::high);
+    return (high.has_woken() ? high : normal_.has_woken() ? normal_ : lane_of(priority::low)).take_woken();
+  }
+
+  /// The lane of the running fiber, or while the policy is choosing, the one that it is looking at.
+  lane& current() const noexcept { return *current_; }
+  priority level() const noexcept { return level_; }
+  void change_lane(priority level) noexcept { current_ = &lane_of(level_ = level); }
+
+ private:
+  lane& lane_of(priority level) noexcept {
+    if (level == priority::normal || !others_) return normal_;
+    return level == priority::high ? others_->high : others_->low;
+  }
+
+  struct other_lanes {
+    other_lanes() noexcept {}  // NOLINT(modernize-use-equals-default): Clang needs it for emplace in a nested class.
+    lane low, high;
+  };
+
+  std::atomic<fiber*> arrivals_{nullptr};  // Newest first.
+  lane normal_;
+  lane* current_ = &normal_;
+  priority level_ = priority::normal;
+  std::optional<other_lanes> others_;
 };
 
 }  // namespace detail

@@ -119,7 +119,7 @@ void scheduler_state::dispose(scheduler_state* doomed) noexcept {
 }
 
 void scheduler_state::enqueue(task& entry, task_scope& home, task_inbox::rank rank) noexcept {
-  const bool is_first = inbox.add(entry, home, rank);
+  const bool is_first = inbox.of(home.its_job().level).add(entry, home, rank);
   if (idle.has_idle_worker()) return idle.wake_free_worker();
   if (is_first) alert_threads();
 }

@@ -4,6 +4,7 @@
 #include <spdag/scheduler.hpp>
 
 #include "platform/process.hpp"
+#include "scheduler/job_inbox.hpp"
 #include "scheduler/thread_pool.hpp"
 #include "scheduler/wait_backlog.hpp"
 
@@ -53,7 +54,7 @@ struct scheduler_state : scheduler_traits {
   alignas(cache_line) worker_table workers{*this};
   thread_pool threads{*this};
   alignas(cache_line) idle_set<job> idle{settings.workers};
-  alignas(cache_line) task_inbox inbox;
+  alignas(cache_line) job_inbox inbox;
   alignas(cache_line) wait_backlog backlog{settings.workers};
   std::atomic<std::uint64_t> nodes_made_outside{0};
   alignas(cache_line) worker_indices indices{settings.workers};

@@ -5,14 +5,27 @@
 namespace spdag {
 inline namespace v1 {
 namespace detail {
+namespace {
 
-submission::submission(const scheduler* target, bool is_for_later)
+priority priority_of_caller() noexcept {
+  const worker* self = worker::current();
+  return self != nullptr && self->context.its_job != nullptr ? self->context.its_job->root->level : priority::normal;
+}
+
+}  // namespace
+
+submission::submission(const scheduler* target, bool is_for_later, std::optional<priority> level)
     : target_(target != nullptr ? &scheduler_state::of(*target) : &current_scheduler()),
       slot_(worker_base::here().env.index),
-      anchor_(is_for_later ? target_->anchor_for(slot_) : nullptr) {}
+      anchor_(is_for_later ? target_->anchor_for(slot_) : nullptr),
+      level_(level ? *level : priority_of_caller()) {
+  if (level_ > priority::high) throw std::invalid_argument("spdag: a priority must be low, normal or high");
+}
 
 submission::~submission() {
-  if (job_) target_->threads.remove_job(slot_);
+  if (!job_) return;
+  target_->inbox.forget_job(level_);
+  target_->threads.remove_job(slot_);
 }
 
 void submission::admit() {
@@ -24,6 +37,8 @@ void submission::admit() {
     target_->threads.add_job(slot_);
   }
   job_.emplace(nullptr, *target_, false).mode = mode_;
+  job_->level = level_;
+  is_first_of_level_ = target_->inbox.count_job(level_);
   if (const std::exception_ptr error = target_->threads.staff()) std::rethrow_exception(error);
 }
 
@@ -34,8 +49,10 @@ void submission::queue(task& first, task_scope& home) noexcept {
   if (is_outsider) target.threads.add_job(slot_);
   const scope_guard announced([&, slot = slot_] { is_outsider ? target.threads.remove_job(slot) : void(); });
   worker* self = worker::current();
+  // Threads that have met only normal work may not be timing their turns, and then would never look for this job's.
+  const scope_guard timed([&target, is_first = is_first_of_level_] { is_first ? target.alert_threads() : void(); });
   if (self == nullptr || self->scheduler != &target || self->fibers.confined().turns.bound != nullptr ||
-      !target.threads.is_on_duty(*self)) {
+      !target.threads.is_on_duty(*self) || level_ != self->fibers.confined().turns.ready.level()) {
     const bool holds_thread = self != nullptr && current_job().borrower != nullptr;
     return target.enqueue(first, home, holds_thread ? task_inbox::rank::urgent : task_inbox::rank::normal);
   }

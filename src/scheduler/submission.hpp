@@ -22,7 +22,8 @@ class submission {
  public:
   /// Notes the scheduler, which is the current one if `target` is null, and the caller's floating-point mode. A job
   /// that `is_for_later` goes to the default scheduler if its own has been destroyed by then.
-  submission(const scheduler* target, bool is_for_later);
+  /// With no `level` it has the priority of the caller's job. Throws std::invalid_argument for a bad one.
+  submission(const scheduler* target, bool is_for_later, std::optional<priority> level = {});
   submission(const submission&) = delete;
   submission& operator=(const submission&) = delete;
   ~submission();
@@ -44,6 +45,8 @@ class submission {
   const std::size_t slot_;                    // See thread_pool::add_job.
   std::shared_ptr<scheduler_anchor> anchor_;  // Only for a job that is for later.
   const float_mode mode_ = float_mode::current();
+  const priority level_;
+  bool is_first_of_level_ = false;
   std::optional<job> job_;
 };
 
@@ -51,7 +54,8 @@ class submission {
 /// on the stack where it runs. That keeps a long line of jobs small.
 class submitted_call : task {
  public:
-  submitted_call(const scheduler* target, bool is_for_later) : task(its_type), submission_(target, is_for_later) {}
+  submitted_call(const scheduler* target, bool is_for_later, std::optional<priority> level = {})
+      : task(its_type), submission_(target, is_for_later, level) {}
   virtual ~submitted_call() = default;
 
   void admit() { submission_.admit(); }

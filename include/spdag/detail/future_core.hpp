@@ -10,7 +10,9 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <spdag/detail/cancel_flag.hpp>
+#include <spdag/priority.hpp>
 #include <spdag/sync.hpp>
 #include <utility>
 #include <vector>
@@ -78,8 +80,8 @@ class SPDAG_API future_core {
   static void publish(ptr state, std::exception_ptr error) noexcept;
 
   /// Has run_body() called as a new job: at once, or when the inputs are ready if this comes before await_inputs().
-  /// A null `target` means the current scheduler.
-  void submit_to(const scheduler* target);
+  /// A null `target` means the current scheduler, and no `level` the caller's priority.
+  void submit_to(const scheduler* target, std::optional<priority> level);
   void prepare_job();
   /// Like submit_to, on the current scheduler, for a body that adds tasks to current_finish() or holds it open.
   void submit_as_finish();
