@@ -15,7 +15,7 @@ namespace detail {
 SPDAG_API void run_finish(action body);
 
 template <class Held>
-SPDAG_PER_MODE SPDAG_COLD result_t<Held&> finish_slowly(Held body) {
+SPDAG_PER_MODE SPDAG_ENTRY result_t<Held&> finish_slowly(Held body) {
   return SPDAG_CONTAINED(call_through(run_finish, body));
 }
 

@@ -14,6 +14,13 @@ foreach(target hosts_deadlock hosts_every_stack hosts_phases hosts_callbacks)
   spdag_enable_warnings(${target})
 endforeach()
 
+add_executable(hosts_named_frames named_frames.cpp)
+target_link_libraries(hosts_named_frames PRIVATE spdag::spdag ${CMAKE_DL_LIBS})
+target_compile_options(hosts_named_frames PRIVATE -O2)
+set_target_properties(hosts_named_frames PROPERTIES ENABLE_EXPORTS ON)
+spdag_enable_warnings(hosts_named_frames)
+add_test(NAME hosts/named_frames COMMAND hosts_named_frames)
+
 find_program(SPDAG_JAVAC javac)
 if(SPDAG_JAVAC)
   file(REAL_PATH ${SPDAG_JAVAC} javac)

@@ -6,6 +6,9 @@
 #define SPDAG_API __attribute__((visibility("default")))
 #define SPDAG_INLINE inline __attribute__((always_inline))
 #define SPDAG_COLD __attribute__((noinline, cold))
+// For a slow path that every outermost call takes. GCC would move the call of a cold function out of its caller, to a
+// local symbol that backtrace_symbols cannot name.
+#define SPDAG_ENTRY __attribute__((noinline))
 #ifdef __clang__
 #define SPDAG_ONE_COPY __attribute__((noinline))
 #else

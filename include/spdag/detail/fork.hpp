@@ -67,8 +67,8 @@ SPDAG_INLINE value_t<result_t<Left&>> run_first(Left& left, branch<Held>& pushed
 }
 
 template <class HeldLeft, class HeldRight>
-SPDAG_PER_MODE SPDAG_COLD fork_result<HeldLeft, HeldRight> finish_fork_slowly(HeldLeft left,
-                                                                              branch<HeldRight>& pushed) {
+SPDAG_PER_MODE SPDAG_ENTRY fork_result<HeldLeft, HeldRight> finish_fork_slowly(HeldLeft left,
+                                                                               branch<HeldRight>& pushed) {
   std::optional<value_t<result_t<HeldLeft&>>> first;
   SPDAG_CONTAINED(fork_slowly([&] { first.emplace(value_of(left)); }, pushed, [&] { pushed.result.destroy(); }));
   return {std::move(*first), pushed.take_result()};

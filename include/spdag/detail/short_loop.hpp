@@ -87,7 +87,7 @@ class short_loop : branch_task {
   }
 
   template <class Total, class Add>
-  SPDAG_COLD Total run_slowly(Total total, const Add add) const {
+  SPDAG_ENTRY Total run_slowly(Total total, const Add add) const {
     return start_construct_slowly([&] { return add_all(compute(0), 0, std::move(total), add); });
   }
 

@@ -161,7 +161,7 @@ SPDAG_API bool is_recorded() noexcept;
 SPDAG_API void attend_and_call(action body);
 
 template <class F>
-SPDAG_COLD result_t<F&> start_construct_slowly(F body) {
+SPDAG_ENTRY result_t<F&> start_construct_slowly(F body) {
   return SPDAG_CONTAINED(call_through(attend_and_call, body));
 }
 
