@@ -77,6 +77,7 @@ SPDAG_SUITE(dag);
 SPDAG_TEST(dag, nested_chains_and_spawns_work_under_every_policy) {
   for (const incounter_policy policy :
        {incounter_policy(), incounter_policy::dynamic(0), incounter_policy::dynamic(0.5), incounter_policy::dynamic(1),
+        incounter_policy::coin_only(0), incounter_policy::coin_only(0.5), incounter_policy::coin_only(1),
         incounter_policy::fixed(0), incounter_policy::fixed(2), incounter_policy::fetch_add()}) {
     int leaves = 0;
     spdag::dag::run([&](vertex& root) { count_leaves(root, 7, leaves); }, policy);

@@ -20,15 +20,17 @@ TEST(incounter_policies, the_default_grows_once_in_25_spawns_per_worker) {
 }
 
 TEST(incounter_policies, a_given_probability_ignores_the_number_of_workers) {
-  for (const double given : {0.0, 0.25, 1.0}) EXPECT_EQ(grow_probability(incounter_policy::dynamic(given), 7), given);
+  for (const double given : {0.0, 0.25, 1.0}) {
+    EXPECT_EQ(grow_probability(incounter_policy::dynamic(given), 7), given);
+    EXPECT_EQ(grow_probability(incounter_policy::coin_only(given), 7), given);
+  }
 }
 
 TEST(incounter_policies, a_probability_outside_zero_to_one_is_refused_by_name) {
   using limits = std::numeric_limits<double>;
   for (const double bad : {-1.0, -limits::min(), 1 + limits::epsilon(), limits::infinity(), limits::quiet_NaN()}) {
-    EXPECT_TRUE(support::throws_naming<std::invalid_argument>("grow_probability", [&] {
-      incounter_policy::dynamic(bad);
-    })) << bad;
+    for (const auto make : {incounter_policy::dynamic, incounter_policy::coin_only})
+      EXPECT_TRUE(support::throws_naming<std::invalid_argument>("grow_probability", [&] { make(bad); })) << bad;
   }
 }
 

@@ -123,6 +123,7 @@ INSTANTIATE_TEST_SUITE_P(policy, any_incounter,
                          testing::Values(named_rules{"default", rules_for({})},
                                          named_rules{"always_grow", rules_for(incounter_policy::dynamic(1))},
                                          named_rules{"often_grow", rules_for(incounter_policy::dynamic(0.4))},
+                                         named_rules{"coin_only", rules_for(incounter_policy::coin_only(0.4))},
                                          named_rules{"soon_capped", always_grow_up_to(6)},
                                          named_rules{"fixed_1", rules_for(incounter_policy::fixed(1))},
                                          named_rules{"fixed_4", rules_for(incounter_policy::fixed(4))},
@@ -255,6 +256,31 @@ TEST_F(incounter, a_vertex_that_changes_processor_grows_the_tree_unless_nothing_
     EXPECT_EQ(grown, (std::vector<std::size_t>{0, 0, 3 * leaf, 0, leaf}));  // The root gets children too.
     EXPECT_TRUE(counter::decrement(spine));
   }
+}
+
+/// The nodes of a counter after `spawns` down one spine, each on another processor than the last.
+std::size_t nodes_after_steals(const incounter_rules& rules, unsigned spawns) {
+  model_env env;
+  counter subject(rules, env);
+  handles spine = subject.first();
+  std::size_t nodes = env.nodes;
+  for (unsigned i = 0; i < spawns; ++i) {
+    model_env thief(i, i % processors);
+    EXPECT_FALSE(counter::decrement(subject.increment(spine, thief)));
+    nodes += thief.nodes;
+  }
+  EXPECT_TRUE(counter::decrement(spine));
+  return nodes;
+}
+
+TEST_F(incounter, the_coin_alone_ignores_steals) {
+  EXPECT_EQ(nodes_after_steals(rules_for(incounter_policy::coin_only(1e-9)), 100), 1U);
+  EXPECT_EQ(nodes_after_steals(rules_for(incounter_policy::coin_only(1)), 100), 201U);
+}
+
+TEST_F(incounter, the_coin_alone_stops_at_the_cap_and_makes_no_lanes) {
+  const incounter_rules rules = rules_for(incounter_policy::coin_only(1));
+  EXPECT_EQ(nodes_after_steals(rules, 1000), 1 + rules.max_nodes);
 }
 
 TEST_F(incounter, beyond_the_cap_each_processor_keeps_to_a_node_of_its_own) {

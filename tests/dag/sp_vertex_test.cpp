@@ -86,8 +86,8 @@ void play_random_dag(const incounter_rules& rules, model_env& env) {
 
 TEST_F(sp_vertex, random_dags_agree_with_plain_counts_under_every_policy) {
   for (const incounter_policy policy :
-       {incounter_policy(), incounter_policy::dynamic(1), incounter_policy::dynamic(0.3), incounter_policy::fixed(2),
-        incounter_policy::fetch_add()}) {
+       {incounter_policy(), incounter_policy::dynamic(1), incounter_policy::dynamic(0.3),
+        incounter_policy::coin_only(0.3), incounter_policy::fixed(2), incounter_policy::fetch_add()}) {
     for (int round = 0; round < 100 && !HasFailure(); ++round) play_random_dag({policy, 2}, env);
   }
 }

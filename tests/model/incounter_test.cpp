@@ -102,7 +102,7 @@ class closed_counter : public scenario {
   unsigned emptied_ = 0;
 };
 
-enum class tree_shape { grows, capped, fixed };
+enum class tree_shape { grows, by_coin_only, capped, fixed };
 
 /// Three vertices, on three threads, each spawn up to twice and signal. The one that reaches zero frees the counter.
 template <tree_shape Shape>
@@ -144,8 +144,13 @@ class spawns : public scenario {
   using policy = spdag::dag::incounter_policy;
   static constexpr unsigned threads = 3;
 
+  static policy chosen_policy() {
+    if (Shape == tree_shape::fixed) return policy::fixed(2);
+    return Shape == tree_shape::by_coin_only ? policy::coin_only(0.5) : policy::dynamic(0.5);
+  }
+
   // One processor has two lanes, so two of the threads share one.
-  spdag::detail::incounter_rules rules_{Shape == tree_shape::fixed ? policy::fixed(2) : policy::dynamic(0.5), 1};
+  spdag::detail::incounter_rules rules_{chosen_policy(), 1};
   counter* counter_;
   std::array<vertex, threads> starts_{};
   std::array<plain<bool>, threads> is_done_;
@@ -156,6 +161,10 @@ TEST(Snzi, TheRootShowsEveryArrive) { EXPECT_TRUE(holds<snzi_tree>(20'000, {}));
 
 TEST(Incounter, AGrowingTreeReachesZeroOnce) {
   EXPECT_TRUE(holds<spawns<tree_shape::grows>>(15'000, {"siblings share a handle"}));
+}
+
+TEST(Incounter, ATreeThatGrowsByTheCoinAloneReachesZeroOnce) {
+  EXPECT_TRUE(holds<spawns<tree_shape::by_coin_only>>(5'000, {"siblings share a handle"}));
 }
 
 TEST(Incounter, ACappedTreeReachesZeroOnce) {

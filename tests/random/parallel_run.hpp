@@ -348,8 +348,8 @@ class parallel_run {
 
   static spdag::dag::incounter_policy policy_of(const step& self) {
     using policy = spdag::dag::incounter_policy;
-    const std::array policies{policy(), policy::dynamic(1), policy::dynamic(0.3), policy::fixed(2),
-                              policy::fetch_add()};
+    const std::array policies{policy(),         policy::dynamic(1),  policy::dynamic(0.3),
+                              policy::fixed(2), policy::fetch_add(), policy::coin_only(0.3)};
     return policies[self.variant % policies.size()];
   }
 

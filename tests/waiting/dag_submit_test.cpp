@@ -35,7 +35,8 @@ SPDAG_SUITE_AT(dag_submit, (std::array{1U, 3U}));
 
 SPDAG_TEST(dag_submit, runs_the_whole_dag_on_the_current_scheduler_with_each_policy) {
   using policy = spdag::dag::incounter_policy;
-  for (const policy& each : {policy(), policy::dynamic(1), policy::fixed(3), policy::fetch_add()}) {
+  for (const policy& each :
+       {policy(), policy::dynamic(1), policy::coin_only(0.5), policy::fixed(3), policy::fetch_add()}) {
     std::atomic<int> leaves{0};
     const support::indexed_task leaf = [&](int) { leaves += spdag::worker_count() == test.workers() ? 1 : 0; };
     spdag::dag::submit(support::through::dag_range{0, 500, leaf}, each).get();

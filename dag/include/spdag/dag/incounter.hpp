@@ -10,6 +10,9 @@
 // The paper frees nodes only at grow probability 1. Here a tree keeps its nodes until it is destroyed and stops growing
 // at a cap. From then on, a vertex that has changed processor moves to that processor's lane instead: a leaf of a
 // second, fixed tree under the same root.
+//
+// The policy `coin_only` leaves out both kinds of move. It keeps the cap, without which a dag's memory would follow its
+// length, so beyond the cap its vertices stay on the leaves that there are.
 #pragma once
 
 #include <spdag/detail/hide_macros.hpp>
@@ -112,7 +115,7 @@ class incounter {
       return {right, leaf, nullptr, false, nowhere};
     }
     const unsigned here = env.processor();
-    const bool has_moved = vertex.spawned_on != here && vertex.spawned_on != nowhere && rules_.grow_below != 0;
+    const bool has_moved = vertex.spawned_on != here && vertex.spawned_on != nowhere && rules_.follows_steals;
     // The coin comes before the look at the children, so that no schedule can keep a leaf from growing.
     if (coin < rules_.grow_below || has_moved) left = right = make_room(*left, has_moved, env);
     if (cell* children = left->children()) {
