@@ -11,8 +11,11 @@
 // advances it with plain stores until it meets the tail or the end of its block. Nothing is reserved by that. Whoever
 // publishes first *closes* the front, under the lock, by bringing head and split up to it.
 //
+// Finding and claiming public tasks is lock-free: a claim fails only because another has succeeded. A thief does not
+// wait for the lock to look at the private tasks or to seize them either. Only has_tasks() waits for it.
+//
 // Only the owner allocates and frees. A block below the head is stamped with the pool's epoch, and freed once no thief
-// has been reading since before that.
+// has been reading since before that. So a thief that stalls keeps blocks from being freed, but holds nobody up.
 #pragma once
 
 #include <algorithm>
@@ -124,7 +127,7 @@ class block_queue : public queue_end {
     {
       const std::lock_guard guard(lock_);
       close_front();
-      front.store(0, std::memory_order_relaxed);  // Needs no pair: others read it only under the lock.
+      front.store(0, std::memory_order_relaxed);  // Needs no pair: others rely on it only under the lock.
       if (closed_at_ == oldest) return nullptr;
       assert(closed_at_ == oldest + slots_.size);
     }
@@ -254,19 +257,21 @@ class block_queue : public queue_end {
     return std::max(split_.load(), head) - head;  // The head is ahead in the middle of skip_to.
   }
 
-  bool has_private_tasks() noexcept {
-    const std::lock_guard guard(lock_);
-    return private_size(tail.load()) > 0;
-  }
+  /// A hint that takes no lock and writes nothing. It can be wrong, either way, only while the queue is being changed.
+  bool seems_to_have_tasks() const noexcept { return public_size() > 0 || private_size(tail.load()) > 0; }
 
-  /// Tasks go from private to public, so this order of looking misses none.
-  bool has_tasks() noexcept { return has_private_tasks() || public_size() > 0; }
+  /// Misses no task: it sees each one that was added before the owner last held the lock, or before a heavy fence.
+  bool has_tasks() noexcept {
+    if (public_size() > 0) return true;
+    const std::lock_guard guard(lock_);
+    return seems_to_have_tasks();
+  }
 
   bool is_raised() const noexcept { return floor.load() == raised; }
 
   /// By a thief: has some of the private tasks published, unless some are public already. True if that took a seizure.
   bool request() noexcept {
-    if (public_size() > 0 || limit.is_pending(attention::thief_asks) || !has_private_tasks()) return false;
+    if (public_size() > 0 || limit.is_pending(attention::thief_asks) || private_size(tail.load()) <= 0) return false;
     return limit.ask_or_seize([this] { return public_size() > 0; }, [this] { return seize(); });
   }
 
@@ -284,9 +289,11 @@ class block_queue : public queue_end {
     std::uint64_t retired_at = 0;
   };
 
-  /// Publishes half of a silent owner's private tasks. False if there were none.
+  /// Publishes half of a silent owner's private tasks. False if there were none, or if the lock is held: its holder may
+  /// have lost its processor, and the thief can look elsewhere and ask again.
   bool seize() noexcept {
-    const std::lock_guard guard(lock_);
+    const std::unique_lock guard(lock_, std::try_to_lock);
+    if (!guard.owns_lock()) return false;
     limit.freeze();
     return publish_half(tail.load(std::memory_order_acquire));  // Pairs with queue_end::move_tail.
   }
@@ -315,17 +322,29 @@ class block_queue : public queue_end {
     return slot(*holder, index);
   }
 
-  /// A pop in flight may have put `address` one slot below its block.
-  std::uint64_t index_of(std::uintptr_t address) const noexcept {
-    return tail_block_->base + block_length_ - (end - address) / slots_.size;
+  /// Where slot 0 would be if all the slots lay as those of `holder` do. With that one word, an address in the block
+  /// gives its index, so a thief can count tasks without touching a block that may be freed.
+  std::uintptr_t origin_of(const block& holder) const noexcept {
+    return reinterpret_cast<std::uintptr_t>(slot(holder, holder.base)) - holder.base * slots_.size;
   }
 
-  // The rest need the lock.
+  /// The division is signed, since a pop in flight may have put `address` one slot below slot 0.
+  std::uint64_t index_from(const atomic<std::uintptr_t>& origin, std::uintptr_t address) const noexcept {
+    // Needs no pair: an origin is stored under the lock, and whoever reads it without the lock gets only a hint.
+    const auto offset = static_cast<std::int64_t>(address - origin.load(std::memory_order_relaxed));
+    return static_cast<std::uint64_t>(offset / static_cast<std::int64_t>(slots_.size));
+  }
 
+  std::uint64_t index_of(std::uintptr_t address) const noexcept { return index_from(tail_origin_, address); }
+  std::uint64_t front_index(std::uintptr_t address) const noexcept { return index_from(front_origin_, address); }
+
+  /// Without the lock, this may mix words from before and after a change, and then means nothing.
   std::int64_t private_size(std::uintptr_t address) const noexcept {
     const std::uint64_t oldest = front_end.load() != 0 ? front_index(front.load()) : split_.load();
     return static_cast<std::int64_t>(index_of(address) - oldest);
   }
+
+  // The rest need the lock.
 
   bool publish_half(std::uintptr_t address) noexcept {
     close_front();
@@ -344,15 +363,12 @@ class block_queue : public queue_end {
     split_.store(index);
   }
 
-  std::uint64_t front_index(std::uintptr_t address) const noexcept {
-    return front_end_index_ - (front_end.load() - address) / slots_.size;
-  }
-
   void open_front(const block& holder, std::uint64_t index) noexcept {
-    front_end_index_ = holder.base + block_length_;
-    // These need no pair: others read them only under the lock.
+    // These need no pair: others read them under the lock, or else for a hint.
+    front_origin_.store(origin_of(holder), std::memory_order_relaxed);
     front.store(reinterpret_cast<std::uintptr_t>(slot(holder, index)), std::memory_order_relaxed);
-    front_end.store(reinterpret_cast<std::uintptr_t>(slot(holder, front_end_index_)), std::memory_order_relaxed);
+    front_end.store(reinterpret_cast<std::uintptr_t>(slot(holder, holder.base + block_length_)),
+                    std::memory_order_relaxed);
   }
 
   /// By the owner, or by a thief that has frozen the queue.
@@ -365,6 +381,7 @@ class block_queue : public queue_end {
 
   void enter_block(block* holder, std::uint64_t index) noexcept {
     tail_block_ = holder;
+    tail_origin_.store(origin_of(*holder), std::memory_order_relaxed);  // Needs no pair: see index_from.
     end = reinterpret_cast<std::uintptr_t>(slot(*holder, holder->base + block_length_));
     tail.store(reinterpret_cast<std::uintptr_t>(slot(*holder, index)));
   }
@@ -378,8 +395,9 @@ class block_queue : public queue_end {
   atomic<std::uint64_t> head_{0};
   atomic<std::uint64_t> split_{0};
   atomic<block*> head_block_{nullptr};
-  std::uint64_t front_end_index_ = 0;  // The index that front_end stands for.
-  std::uintptr_t closed_at_ = 0;       // The front, as it was seen by whoever last closed it.
+  atomic<std::uintptr_t> tail_origin_{0};   // See origin_of.
+  atomic<std::uintptr_t> front_origin_{0};  // Good while the front is open.
+  std::uintptr_t closed_at_ = 0;            // The front, as it was seen by whoever last closed it.
 };
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 // pool is done when that finish ends. While there is room for another participant and a task is waiting, someone is
 // *searching* (a participant with no task, or an invitation that has not been answered), or the task's owner has a
 // raised floor. So participants leave as workers go to sleep: only the last searcher alerts the owners and looks again.
+// That last look is the only one that may wait for another participant's lock.
 #include <spdag/detail/block.hpp>
 #include <spdag/execute_tasks.hpp>
 
@@ -295,8 +296,12 @@ class pool {
     return nullptr;
   }
 
-  static bool is_victim(participant* other, const participant* self) noexcept {
-    return other != nullptr && other != self && other->is_held && other->has_tasks();
+  static bool is_other_member(const participant& other, const participant* self) noexcept {
+    return &other != self && other.is_held;
+  }
+
+  static bool seems_a_victim(const participant& other, const participant* self) noexcept {
+    return is_other_member(other, self) && other.seems_to_have_tasks();
   }
 
   /// Looks at a few of the places that have been made.
@@ -305,8 +310,9 @@ class pool {
     const std::size_t count = places(), start = random_below(count);
     for (std::size_t offset = 0, tries = 0; offset < count && tries < most_tries; ++offset) {
       participant* each = place_at((start + offset) % count);
-      if (is_victim(each, self)) return each;
-      if (each != nullptr) ++tries;
+      if (each == nullptr) continue;
+      if (seems_a_victim(*each, self)) return each;
+      ++tries;
     }
     return nullptr;
   }
@@ -317,15 +323,15 @@ class pool {
     --members_;
     if (--searching_ != 0) return nullptr;
     participant* found = nullptr;
-    const auto look = [&] {
-      for_each([&](participant& each) { found = found == nullptr && is_victim(&each, self) ? &each : found; });
+    const auto look = [&](auto is_victim) {
+      for_each([&](participant& each) { found = found == nullptr && is_victim(each) ? &each : found; });
     };
-    look();
+    look([&](const participant& each) { return seems_a_victim(each, self); });
     if (found == nullptr) {
       attention::alert_owners([&](auto alert) {
-        for_each([&](participant& each) { &each != self&& each.is_held ? alert(each.limit) : void(); });
+        for_each([&](participant& each) { is_other_member(each, self) ? alert(each.limit) : void(); });
       });
-      look();
+      look([&](participant& each) { return is_other_member(each, self) && each.has_tasks(); });
     }
     if (found == nullptr || !try_join()) return nullptr;
     ++searching_;

@@ -1,7 +1,7 @@
 // The owner of a task pool's queue adds and takes tasks while two thieves ask, seize and claim, each calling the queue
 // as task_pool and pool.cpp do. Blocks hold two or three tasks, so they are made, left and freed all the time. Each
-// task must run once, and no block may be freed under a reader. In the last scenario a thief moves what it has claimed
-// to a queue of its own, from which another steals meanwhile.
+// task must run once, and no block may be freed under a reader. In the later scenarios a thief moves what it has
+// claimed to a queue of its own, the holder of the lock stops, or the owner falls silent.
 #include <algorithm>
 #include <array>
 
@@ -39,13 +39,17 @@ class pool_steps : public scenario {
   };
 
   void own() {
+    fill();
+    drain(queue_);
+  }
+
+  void fill() {
     for (unsigned number = 0; number < tasks; ++number) {
       enqueue(number);
       if (choose(4) == 0) pause();
       while (choose(3) == 0 && run_next(queue_)) {
       }
     }
-    drain(queue_);
   }
 
   void drain(queue& own) {
@@ -70,6 +74,15 @@ class pool_steps : public scenario {
       use(stolen);
     }
     reading_since.store(not_reading);
+  }
+
+  void steal_and_run(unsigned thief) {
+    steal(queue_, thief, [this](block_queue::batch& stolen) { run_all(stolen); });
+  }
+
+  /// A searcher chooses its victim by the hint.
+  void search(unsigned thief) {
+    if (queue_.seems_to_have_tasks()) steal_and_run(thief);
   }
 
   void run_all(block_queue::batch& stolen) {
@@ -156,8 +169,7 @@ class pool_scenario : public pool_steps<HasHeavyFence, NewestFirst> {
  public:
   void run_thread(unsigned index) override {
     if (index == 0) return this->own();
-    for (int turn = 0; index <= 2 && turn < 2; ++turn)
-      this->steal(this->queue_, index, [this](block_queue::batch& stolen) { this->run_all(stolen); });
+    for (int turn = 0; index <= 2 && turn < 2; ++turn) this->steal_and_run(index);
   }
 };
 
@@ -189,6 +201,89 @@ class adoption_scenario : public pool_steps<true, false> {
   queue second_;
 };
 
+/// Opens once, and a thread that waits for it blocks.
+class gate {
+ public:
+  void open() {
+    is_open_.store(1, std::memory_order_seq_cst, site::here());
+    is_open_.wake_all(site::here());
+  }
+
+  void wait() {
+    while (is_open_.load(std::memory_order_seq_cst, site::here()) == 0) is_open_.wait_while(0, site::here());
+  }
+
+ private:
+  word is_open_{0, site::here()};
+};
+
+/// The owner or a seizing thief stops while it holds the lock, until another thief has taken every public task and has
+/// asked for more. So if that thief waits for the lock, there is a deadlock. With `LooksUnderLock` it does.
+template <bool NewestFirst, bool LooksUnderLock = false>
+class stopped_holder : public pool_steps<true, NewestFirst> {
+ public:
+  stopped_holder() {
+    spdag::detail::spin_lock::while_held = [this] {
+      if (has_stopped_ || choose(6) != 0) return;
+      stop();
+      may_go_on_.wait();
+    };
+  }
+
+  void run_thread(unsigned index) override {
+    if (index == 0) {
+      this->own();
+      stop();
+    }
+    for (int turn = 0; index == 1 && turn < 2; ++turn) this->steal_and_run(index);
+    if (index == 2) steal_past_the_holder();
+  }
+
+ private:
+  void stop() {
+    has_stopped_ = true;
+    stopped_.open();
+  }
+
+  void steal_past_the_holder() {
+    stopped_.wait();
+    if (this->queue_.public_size() > 0) reach("tasks were public");
+    // Each turn takes a task, or loses one to another thread.
+    for (unsigned turn = 0; turn < this->tasks; ++turn) this->search(2);
+    require(this->queue_.public_size() == 0, "public tasks are taken while the lock is held");
+    if (this->queue_.seems_to_have_tasks()) reach("tasks were private");
+    if (LooksUnderLock) this->queue_.has_tasks();
+    may_go_on_.open();
+  }
+
+  bool has_stopped_ = false;
+  gate stopped_, may_go_on_;
+};
+
+/// The owner never comes back to its queue. Two thieves, which go by the hint alone, must get all that it has left.
+template <bool NewestFirst>
+class silent_owner : public pool_steps<true, NewestFirst> {
+ public:
+  void run_thread(unsigned index) override {
+    if (index == 0) {
+      this->fill();
+      is_silent_.open();
+    } else if (index == 1) {
+      for (int turn = 0; turn < 3; ++turn) this->steal_and_run(index);
+      has_left_.open();
+    } else if (index == 2) {
+      is_silent_.wait();
+      this->search(index);
+      has_left_.wait();
+      for (unsigned turn = 0; turn < this->tasks; ++turn) this->search(index);
+      require(!this->queue_.seems_to_have_tasks(), "the hint is right about a queue at rest");
+    }
+  }
+
+ private:
+  gate is_silent_, has_left_;
+};
+
 TEST(PoolQueue, EachTaskRunsOnceNewestFirst) {
   EXPECT_TRUE((holds<pool_scenario<true, true>>(
       15'000, {"popped", "popped across blocks", "seized", "stolen", "reclaimed", "reclaimed under a reader"})));
@@ -205,6 +300,26 @@ TEST(PoolQueue, EachTaskRunsOnceWithoutTheHeavyFence) {
   EXPECT_TRUE((holds<pool_scenario<false, true>>(
       8'000, {"popped across blocks", "seized", "stolen", "reclaimed", "reclaimed under a reader"})));
   EXPECT_TRUE((holds<pool_scenario<false, false>>(5'000, {"seized", "stole several", "reclaimed under a reader"})));
+}
+
+/// A schedule that fails does not destroy its scenario, so the scenario cannot take its own hook away.
+class PoolQueueProgress : public testing::Test {
+  void TearDown() override { spdag::detail::spin_lock::while_held = nullptr; }
+};
+
+TEST_F(PoolQueueProgress, AThiefNeverWaitsForTheLock) {
+  EXPECT_TRUE(holds<stopped_holder<true>>(4'000, {"tasks were public", "tasks were private", "seized"}));
+  EXPECT_TRUE(holds<stopped_holder<false>>(4'000, {"tasks were public", "tasks were private", "seized"}));
+}
+
+TEST_F(PoolQueueProgress, ALookUnderTheLockWaitsForItsHolder) {
+  const finding found = explore(make_scenario<stopped_holder<true, true>>, 1'000, {}, nullptr);
+  EXPECT_EQ(found.result, verdict::deadlock) << found.report;
+}
+
+TEST(PoolQueue, ThievesGetAllThatASilentOwnerHas) {
+  EXPECT_TRUE(holds<silent_owner<true>>(3'000, {"seized"}));
+  EXPECT_TRUE(holds<silent_owner<false>>(3'000, {"seized", "took the front"}));
 }
 
 TEST(PoolQueueMutant, SeizingWithNoFenceHandsOutATakenFront) {
