@@ -71,8 +71,8 @@ plot_stalls <- function(rows) {
     scale_y_continuous(
       trans = scales::pseudo_log_trans(0.005, 10), breaks = c(0, 10^(-2:3)), labels = plain_numbers
     )
-  finish(figure, rows, c(7.5, 4.8), "Simulated: contention of a fan-in under the stall model",
-    "Lower is better. dynamic is spdag's default, which adds growth after a steal to the paper's coin",
+  finish(figure, rows, c(7.5, 5), "Simulated: contention of a fan-in under the stall model",
+    "Lower is better. coin-only is the paper's rule. dynamic, the default, adds growth after a steal",
     "simulated processors", "stalls for each spawn or signal"
   )
 }

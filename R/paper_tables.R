@@ -1,4 +1,4 @@
-# The tables of the experiments that follow the papers. They read the `runs` and `stalls` of tables.R.
+# The tables of the experiments that follow the papers. They read the `runs` and the stalls of tables.R.
 
 style_table <- function() {
   titles <- c(spdag = "`fork_join`", work_first = "`work_first`", `work_first-release` = "Releasing", coro = "`coro`")
@@ -12,7 +12,8 @@ style_table <- function() {
 
 incounter_table <- function() {
   titles <- c(
-    dynamic = "Dynamic", `fetch-add` = "Fetch-and-add", `fixed-2` = "Fixed depth 2", `fixed-4` = "4", `fixed-8` = "8"
+    dynamic = "Default", `coin-only` = "Coin only", `fetch-add` = "Fetch-and-add",
+    `fixed-2` = "Fixed depth 2", `fixed-4` = "4", `fixed-8` = "8"
   )
   rows <- rbind(study("workers"), study("indegree2"), study("snzi"))
   by_workers(rows, function(rows, workloads) time_columns(rows, workloads, titles))
@@ -36,21 +37,27 @@ range_table <- function(heading, figures) {
 }
 
 claim_table <- function() {
-  dynamic <- function(name) study(name)[study(name)$runtime == "dynamic", ]
+  under <- function(policy, name) study(name)[study(name)$runtime == policy, ]
+  leaf_time <- function(policy) 1e9 * under(policy, "size")$seconds / under(policy, "size")$size
+  static <- setdiff(study("workers")$runtime, c("dynamic", "coin-only"))
   work <- on_most_workers(study("work"))
   slowest_over_fastest <- function(steps) {
     seconds <- work$seconds[work$work == steps]
     if (length(seconds) > 1) max(seconds) / min(seconds)
   }
   range_table("Claim, and what is measured", list(
-    `**The dynamic in-counter is the fastest on a fan-in.** Its time over the best other policy's` =
-      time_over(study("workers"), "dynamic"),
+    `**The dynamic in-counter is the fastest on a fan-in.** The default's time over the best fixed counter's` =
+      time_over(study("workers"), "dynamic", static),
+    `The same for the coin only` = time_over(study("workers"), "coin-only", static),
     `**Its cost does not depend on the size.** Nanoseconds a leaf, over sizes that differ 256-fold` =
-      1e9 * dynamic("size")$seconds / dynamic("size")$size,
+      leaf_time("dynamic"),
+    `The same for the coin only` = leaf_time("coin-only"),
     `**It is within a factor of two of fetch-and-add at indegree 2.** Its time over that of fetch-and-add` =
       time_over(study("indegree2"), "dynamic", "fetch-add"),
+    `The same for the coin only` = time_over(study("indegree2"), "coin-only", "fetch-add"),
     `**A wide range of growth thresholds does well.** Milliseconds, at thresholds from 1 to a million` =
-      1e3 * dynamic("threshold")$seconds,
+      1e3 * under("dynamic", "threshold")$seconds,
+    `The same for the coin only` = 1e3 * under("coin-only", "threshold")$seconds,
     `**The policies converge as tasks grow.** The slowest over the fastest, at 1 step of work a leaf` =
       slowest_over_fastest(1),
     `The same at 1,000 steps` = slowest_over_fastest(1000),
@@ -65,11 +72,43 @@ stall_table <- function() {
   if (is.null(stalls)) {
     return(NULL)
   }
-  titles <- c(`fetch-add` = "Fetch-and-add", `dynamic-always` = "Growth at every spawn", dynamic = "spdag's default")
+  titles <- c(
+    `fetch-add` = "Fetch-and-add", `coin-only` = "Coin only", dynamic = "Default", `dynamic-always` = "`dynamic(1)`"
+  )
   counts <- intersect(c(16, 64, 256, 512, 1024), stalls$simulated_processors)
   each <- function(policy) {
     own <- stalls[stalls$policy == policy, ]
     digits((own$stalls / own$operations)[match(counts, own$simulated_processors)])
   }
   markdown(c(list(`Simulated processors` = plain_numbers(counts)), setNames(lapply(names(titles), each), titles)))
+}
+
+stall_cause_table <- function() {
+  if (is.null(stall_causes)) {
+    return(NULL)
+  }
+  rows <- stall_causes
+  markdown(texts = 2, list(
+    Rule = ifelse(rows$policy == "coin-only", "Coin only", "Default"), Cap = ifelse(rows$capped == 1, "Yes", "No"),
+    `1 / probability` = plain_numbers(rows$threshold),
+    `Leaves a processor` = plain_numbers(rows$leaves / rows$simulated_processors),
+    Nodes = plain_numbers(rows$incounter_nodes), `Stalls an operation` = digits(rows$stalls / rows$operations),
+    `In retries` = sprintf("%.0f%%", 100 * rows$retry_stalls / pmax(rows$stalls, 1))
+  ))
+}
+
+granularity_table <- function() {
+  rows <- study("granularity")
+  pooled <- rows[rows$runtime != "serial", ]
+  keys <- unique(pooled[order(pooled$workload, pooled$cutoff), c("workload", "size", "cutoff")])
+  pooled$workload <- paste(pooled$workload, pooled$cutoff)
+  cases <- paste(keys$workload, keys$cutoff)
+  titles <- c(runtime_titles["spdag"], `spdag-oldest` = "Oldest first", runtime_titles[rival_names])
+  markdown(c(
+    list(
+      Workload = paste(keys$workload, keys$size), `Cut-off` = keys$cutoff,
+      Serial = time_cells(rows, keys$workload, "serial")
+    ),
+    time_columns(pooled, cases, titles), list(Lead = digits(lead(pooled, pooled, cases)))
+  ))
 }

@@ -39,9 +39,9 @@ name_sizes <- function(rows) {
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 runtime_colours <- c(
   spdag = "#D55E00", serial = "#000000", onetbb = "#0072B2", openmp = "#009E73", taskflow = "#CC79A7",
-  boost = "#56B4E9", vqsort = "#E69F00", calls = "#999999",
+  boost = "#56B4E9", vqsort = "#E69F00", calls = "#999999", `spdag-oldest` = "#E69F00",
   work_first = "#0072B2", `work_first-release` = "#56B4E9", coro = "#009E73",
-  dynamic = "#D55E00", `dynamic-always` = "#E69F00",  `fetch-add` = "#000000",
+  dynamic = "#D55E00", `coin-only` = "#CC79A7", `dynamic-always` = "#E69F00", `fetch-add` = "#000000",
   `fixed-2` = "#56B4E9", `fixed-4` = "#0072B2", `fixed-8` = "#009E73"
 )
 

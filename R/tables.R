@@ -12,6 +12,7 @@ unlink(path)
 runs <- read_runs(file.path(directory, "results.csv"))
 if (is.null(runs)) quit()
 stalls <- read_table(file.path(directory, "stalls.csv"))
+stall_causes <- read_table(file.path(directory, "stall_causes.csv"))
 ranks <- read_table(file.path(directory, "mpi.csv"))
 
 study <- function(name) runs[runs$study == name, ]
@@ -53,8 +54,8 @@ tables <- Filter(length, list(
   recursions = group_table("recursions"), cut_offs = cut_off_table(), loops = group_table("loops"),
   kernels = group_table("kernels"), library = group_table("library"), costs = cost_table(),
   behind_serial = behind_serial_table(), behind_rivals = behind_rivals_table(), queues = queue_table(),
-  styles = style_table(), incounters = incounter_table(), stalls = stall_table(), claims = claim_table(),
-  mpi = mpi_table()
+  styles = style_table(), incounters = incounter_table(), stalls = stall_table(),
+  stall_causes = stall_cause_table(), claims = claim_table(), granularity = granularity_table(), mpi = mpi_table()
 ))
 writeLines(unlist(Map(function(name, lines) c(paste("##", name), "", lines, ""), names(tables), tables)), path)
 message("Tables in ", path, ": ", paste(names(tables), collapse = " "))

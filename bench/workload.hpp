@@ -44,7 +44,7 @@ struct settings {
   std::uint64_t size = 0;
   unsigned workers = 1;
   std::uint64_t seed = 1;
-  unsigned cutoff = 0;     ///< Levels at the top of a recursion that fork; 0 for all of them.
+  unsigned cutoff = 0;     ///< Levels at the top of a recursion that fork; 0 for all. But see granularity.hpp.
   unsigned work = 0;       ///< Steps of dummy work in each leaf of a fan-in.
   unsigned threshold = 0;  ///< The reciprocal of the in-counter's grow probability; 0 for the default.
   bool is_recorded = false;

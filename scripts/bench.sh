@@ -9,7 +9,7 @@ usage() {
 usage: $0 [--quick] [--out DIR] [OPTION...]
 Times spdag and its rivals, prints a summary, and writes results.csv, tables.md and the figures to DIR, by default
 results.
-  --update-docs               makes every measured table and figure of docs/performance.md and the README, in at most
+  --update-docs               makes every measured table and figure of docs/performance.md and the README, in about
                               ten minutes after the build, and writes them into those pages
   --quick                     small sizes, which take a minute or two in all
   --scale tenfold|paper       larger sizes than the default

@@ -19,6 +19,7 @@ struct study {
 
 bool is_policy(const runtime_info& runtime) { return runtime.plays == role::policy; }
 bool is_contender(const runtime_info& runtime) { return !is_policy(runtime) && runtime.plays != role::style; }
+bool is_not_policy(const runtime_info& runtime) { return !is_policy(runtime); }
 bool is_fork_style(const runtime_info& runtime) { return runtime.plays == role::style || runtime.plays == role::ours; }
 
 variants as_given(const entry& /*what*/, const settings& base) { return {base}; }
@@ -39,7 +40,7 @@ variants over_sizes(const entry& /*what*/, const settings& base) {
 }
 
 variants over_thresholds(const entry& what, const settings& base) {
-  if (what.runtime.name != "dynamic") return {};
+  if (what.runtime.name != "dynamic" && what.runtime.name != "coin-only") return {};
   return over(base, &settings::threshold, {1, 10, 50, 100, 1000, 10'000, 1'000'000});
 }
 
@@ -71,10 +72,28 @@ variants over_cutoffs(const entry& what, const settings& base) {
   return over(base, &settings::cutoff, {own / 3, 2 * own / 3, own, 4 * own / 3, 5 * own / 3, 2 * own});
 }
 
-const std::array<study, 11> studies{{
+/// The Blaze-Tasks paper's cut-offs, from none to nearly a single task.
+variants over_granularities(const entry& what, const settings& base) {
+  if (what.runtime.plays == role::baseline) return {base};
+  variants all = what.workload.name == std::string_view("pool_fib")
+                     ? over(base, &settings::cutoff, {0, 4, 10, 16, 22, 28, 34, 40})
+                     : over(base, &settings::cutoff, {0, 2, 4, 6, 8, 10, 12, 14});
+  std::erase_if(all, [](const settings& each) { return each.cutoff > each.size; });
+  return all;
+}
+
+/// These repeat fib and nqueens, so only a study that names them runs them.
+const std::vector<std::string> granularity_workloads{"pool_fib", "pool_nqueens"};
+
+bool runs(const study& each, const std::string& workload) {
+  return each.workloads.empty() ? !passes(granularity_workloads, workload) : passes(each.workloads, workload);
+}
+
+const std::array<study, 12> studies{{
     {"rivals", is_contender, {}, true, as_given},
     {tuned_study, is_contender, {}, false, with_cutoff},
     {"cutoff", is_contender, {"fib", "nqueens"}, false, over_cutoffs},
+    {"granularity", is_not_policy, granularity_workloads, false, over_granularities},
     {"styles",
      is_fork_style,
      {"cholesky", "fft", "fib", "heat", "integrate", "knapsack", "lu", "matmul", "nqueens", "quicksort", "rectmul",
@@ -119,7 +138,7 @@ std::vector<trial> make_plan(const request& asked) {
     const auto first = static_cast<std::ptrdiff_t>(plan.size());
     for (const entry& what : catalogue()) {
       const bool is_wanted = passes(asked.workloads, what.workload.name) && passes(asked.runtimes, what.runtime.name);
-      const bool fits = each.admits(what.runtime) && passes(each.workloads, what.workload.name);
+      const bool fits = each.admits(what.runtime) && runs(each, what.workload.name);
       if (!is_wanted || !fits) continue;
       const bool is_serial = what.runtime.plays == role::baseline;
       for (const unsigned workers : is_serial                       ? std::vector{1U}
@@ -157,7 +176,7 @@ std::vector<trial> make_published_plan(const request& asked) {
   };
   add({"rivals"}, {}, ends);
   add({"rivals"}, {"queue_pairs", "queue_mixed"}, {4 * most});
-  add({tuned_study}, {}, {most});
+  add({tuned_study, "granularity"}, {}, {most});
   add({"styles"}, {"fib", "skynet", "nqueens", "knapsack", "uts_binomial"}, {most});
   if (asked.scale == &sizes::standard) add({"styles"}, {"uts_binomial"}, {most}, 3);  // The deep tree, T3L.
   add({"workers"}, {}, ends);

@@ -94,35 +94,79 @@ bool run_timed(const std::vector<trial>& plan, const session& how) {
   return std::all_of(outcomes.begin(), outcomes.end(), is_acceptable);
 }
 
-void run_simulated(const request& asked, const session& how) {
-  using spdag::dag::incounter_policy;
+namespace {
+
+using spdag::dag::incounter_policy;
+
+/// The paper grows a leaf once in this many spawns.
+unsigned usual_threshold(unsigned processors) { return 25 * processors; }
+
+void simulate_policies(std::uint32_t usual, std::uint64_t seed, const std::filesystem::path& path) {
   struct series {
     std::string name;
     incounter_policy policy;
     std::uint32_t leaves_each;
   };
   // Retries at a crowded fixed tree are slow to simulate, and longer runs of it would show nothing new.
-  const std::uint32_t usual = asked.scale == &sizes::quick ? 256 : 2048;
-  const std::vector<series> all{{"dynamic", {}, usual},
-                                {"dynamic-always", incounter_policy::dynamic(1), usual},
-                                {"fetch-add", incounter_policy::fetch_add(), usual},
-                                {"fixed-4", incounter_policy::fixed(4), usual / 8},
-                                {"fixed-8", incounter_policy::fixed(8), usual}};
-  csv_file file(how.directory / "stalls.csv",
-                "policy,simulated_processors,leaves,seed,operations,steps,stalls,steals,incounter_nodes");
+  const auto all_series = [usual](unsigned processors) {
+    return std::vector<series>{{"dynamic", {}, usual},
+                               {"coin-only", incounter_policy::coin_only(1.0 / usual_threshold(processors)), usual},
+                               {"dynamic-always", incounter_policy::dynamic(1), usual},
+                               {"fetch-add", incounter_policy::fetch_add(), usual},
+                               {"fixed-4", incounter_policy::fixed(4), usual / 8},
+                               {"fixed-8", incounter_policy::fixed(8), usual}};
+  };
+  csv_file file(path, "policy,simulated_processors,leaves,seed,operations,steps,stalls,steals,incounter_nodes");
   std::cout << "\nStalls for each in-counter operation (simulated)\n" << std::setw(10) << "processors";
-  for (const series& each : all) std::cout << std::setw(16) << each.name;
+  for (const series& each : all_series(1)) std::cout << std::setw(16) << each.name;
   for (unsigned processors = 1; processors <= 1024; processors *= 2) {
     std::cout << '\n' << std::setw(10) << processors;
-    for (const series& each : all) {
+    for (const series& each : all_series(processors)) {
       const std::uint32_t leaves = std::max(each.leaves_each * processors, 1U << 15);
-      const simulated_costs costs = simulate_fanin(each.policy, processors, leaves, asked.seed);
-      file.row(each.name, processors, leaves, asked.seed, costs.operations, costs.steps, costs.stalls, costs.steals,
+      const simulated_costs costs = simulate_fanin({each.policy, processors}, processors, leaves, seed);
+      file.row(each.name, processors, leaves, seed, costs.operations, costs.steps, costs.stalls, costs.steals,
                costs.nodes);
       std::cout << std::setw(16) << std::fixed << std::setprecision(3) << costs.stalls_per_operation() << std::flush;
     }
   }
   std::cout << '\n';
+}
+
+/// Changes one thing at a time, to tell what a growing tree's stalls are due to.
+void simulate_causes(unsigned processors, std::uint32_t usual, std::uint64_t seed, const std::filesystem::path& path) {
+  struct experiment {
+    bool is_coin_only;
+    unsigned threshold;
+    std::uint32_t leaves_each;
+    bool is_capped;
+  };
+  const unsigned rarely = usual_threshold(processors);
+  const std::vector<experiment> all{
+      {true, rarely, usual, true},      {true, rarely, usual, false},    {true, rarely, 4 * usual, true},
+      {true, rarely, 16 * usual, true}, {true, 1000, usual, true},       {true, 100, usual, true},
+      {true, 1, usual, true},           {true, 1, usual, false},         {false, rarely, usual, true},
+      {false, rarely, usual, false},    {false, rarely, 4 * usual, true}};
+  csv_file file(path,
+                "policy,simulated_processors,threshold,leaves,capped,seed,operations,stalls,retry_stalls,"
+                "incounter_nodes");
+  for (const experiment& each : all) {
+    const auto make_policy = each.is_coin_only ? incounter_policy::coin_only : incounter_policy::dynamic;
+    spdag::detail::incounter_rules rules(make_policy(1.0 / each.threshold), processors);
+    if (!each.is_capped) rules.max_nodes = SIZE_MAX;
+    const std::uint32_t leaves = each.leaves_each * processors;
+    const simulated_costs costs = simulate_fanin(rules, processors, leaves, seed);
+    file.row(std::string(each.is_coin_only ? "coin-only" : "dynamic"), processors, each.threshold, leaves,
+             each.is_capped ? 1 : 0, seed, costs.operations, costs.stalls, costs.retry_stalls, costs.nodes);
+  }
+}
+
+}  // namespace
+
+void run_simulated(const request& asked, const session& how) {
+  const bool is_quick = asked.scale == &sizes::quick;
+  const std::uint32_t leaves_each = is_quick ? 256 : 2048;
+  simulate_policies(leaves_each, asked.seed, how.directory / "stalls.csv");
+  simulate_causes(is_quick ? 128 : 1024, leaves_each, asked.seed, how.directory / "stall_causes.csv");
 }
 
 }  // namespace bench

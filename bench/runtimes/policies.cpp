@@ -67,11 +67,9 @@ class snzi {
 
 std::vector<entry> all_policies() {
   std::vector<entry> entries;
-  const auto add = [&](const std::string& name, std::optional<unsigned> depth) {
-    const auto policy = [depth](const settings& given) {
-      if (depth) return *depth == 0 ? incounter_policy::fetch_add() : incounter_policy::fixed(*depth);
-      return given.threshold == 0 ? incounter_policy() : incounter_policy::dynamic(1.0 / given.threshold);
-    };
+  using policy_maker = std::function<incounter_policy(const settings&)>;
+  // A policy has a depth if its tree is fixed.
+  const auto add = [&](const std::string& name, std::optional<unsigned> depth, const policy_maker& policy) {
     const runtime_info runtime = on_default_scheduler(name, role::policy);
     entries.push_back(make_entry<fanin>(runtime, [policy](leaves& work, const settings& given) {
       spdag::dag::run([&](vertex& root) { spread<false>(root, work, work.all()); }, policy(given));
@@ -87,9 +85,15 @@ std::vector<entry> all_policies() {
                                          [depth](snzi& work, const settings&) { work.run(*depth); }));
     }
   };
-  add("dynamic", std::nullopt);
-  add("fetch-add", 0);
-  for (const unsigned depth : {2U, 4U, 8U}) add("fixed-" + std::to_string(depth), depth);
+  add("dynamic", std::nullopt, [](const settings& given) {
+    return given.threshold == 0 ? incounter_policy() : incounter_policy::dynamic(1.0 / given.threshold);
+  });
+  add("coin-only", std::nullopt, [](const settings& given) {
+    return incounter_policy::coin_only(1.0 / (given.threshold == 0 ? 25 * given.workers : given.threshold));
+  });
+  add("fetch-add", 0, [](const settings&) { return incounter_policy::fetch_add(); });
+  for (const unsigned depth : {2U, 4U, 8U})
+    add("fixed-" + std::to_string(depth), depth, [depth](const settings&) { return incounter_policy::fixed(depth); });
   return entries;
 }
 

@@ -100,6 +100,14 @@ struct ours {
   };
 };
 
+/// A pool in the order of Blaze-Tasks' queues.
+struct ours_oldest_first {
+  template <class Functor, class Task>
+  static auto pool(Functor f, const Task& first) {
+    return spdag::execute_tasks(f, first, spdag::task_order::oldest_first);
+  }
+};
+
 // Vertices do not fit the adapter, so these two restate their recursions. `levels` is how many more may fork.
 
 using spdag::dag::vertex;
@@ -140,6 +148,8 @@ const runtime_info info = on_default_scheduler("spdag", role::ours);
 const registration entries(entries_for<ours>(info, portable_workloads{}));
 const registration algorithms(entries_for<ours>(info, library_workloads{}));
 const registration queued(entries_for<ours>(info, workload_list<oldest_first>{}));
+const registration in_order(entries_for<ours_oldest_first>(on_default_scheduler("spdag-oldest", role::style),
+                                                           workload_list<pool_fib, pool_nqueens>{}));
 const registration vertices({make_entry<vertex_fib>(info, run_vertex_fib),
                              make_entry<chained_fanin>(info, run_chained_fanin)});
 

@@ -38,12 +38,11 @@ struct subtree {
 
 }  // namespace
 
-simulated_costs simulate_fanin(spdag::dag::incounter_policy policy, unsigned processors, std::uint32_t leaves,
+simulated_costs simulate_fanin(const spdag::detail::incounter_rules& rules, unsigned processors, std::uint32_t leaves,
                                std::uint64_t seed) {
   generator coins(seed);
   simulated_costs costs;
   simulated_env first{&coins, &costs, 0};
-  const spdag::detail::incounter_rules rules(policy, processors);
   spdag::detail::incounter<simulated_env> counter(rules, first);
   std::vector<std::deque<subtree>> deques(processors);
   deques[0].push_back({spdag::detail::sp_vertex<simulated_env>::source(counter), leaves});
@@ -77,6 +76,7 @@ simulated_costs simulate_fanin(spdag::dag::incounter_policy policy, unsigned pro
   expect_equal(begun_when_ready, leaves);
   costs.steps = simulated.steps;
   costs.stalls = simulated.stalls;
+  costs.retry_stalls = simulated.retry_stalls;
   return costs;
 }
 

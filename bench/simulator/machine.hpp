@@ -57,17 +57,19 @@ class machine {
     wait(1);
   }
 
-  /// Returns when the modification is served. `free_at` belongs to the location.
-  void modify(std::uint64_t& free_at) {
+  /// Returns when the modification is served, with its stalls. `free_at` belongs to the location.
+  std::uint64_t modify(std::uint64_t& free_at) {
     const std::uint64_t queued = free_at > now_ ? free_at - now_ : 0;
     free_at = now_ + queued + 1;
     ++steps;
     stalls += queued;
     wait(queued + 1);
+    return queued;
   }
 
   std::uint64_t steps = 0;
   std::uint64_t stalls = 0;
+  std::uint64_t retry_stalls = 0;  ///< Those of a compare-and-swap that then failed.
 
  private:
   using event = std::pair<std::uint64_t, unsigned>;
@@ -107,16 +109,17 @@ class simulated_atomic {
   T fetch_sub(T amount, order /*unused*/ = {}) { return fetch_add(T{0} - amount); }
 
   bool compare_exchange_strong(T& expected, T value, order /*unused*/ = {}, order /*unused*/ = {}) {
-    await_turn();
-    if (std::exchange(expected, value_) != value_) return false;
+    const std::uint64_t stalls = await_turn();
+    if (std::exchange(expected, value_) != value_) {
+      if (machine::running != nullptr) machine::running->retry_stalls += stalls;
+      return false;
+    }
     value_ = value;
     return true;
   }
 
  private:
-  void await_turn() {
-    if (machine::running != nullptr) machine::running->modify(free_at_);
-  }
+  std::uint64_t await_turn() { return machine::running != nullptr ? machine::running->modify(free_at_) : 0; }
 
   T value_;
   std::uint64_t free_at_ = 0;

@@ -8,6 +8,7 @@
 #include "workloads/fft.hpp"
 #include "workloads/fib.hpp"
 #include "workloads/floorplan.hpp"
+#include "workloads/granularity.hpp"
 #include "workloads/heat.hpp"
 #include "workloads/knapsack.hpp"
 #include "workloads/loops.hpp"
@@ -30,7 +31,7 @@ using portable_workloads =
     workload_list<fanin, indegree2, pi, fib, async_fib, nqueens, tsp, knapsack, floorplan, alignment, cosine, uts,
                   uts_binomial, skynet, cholesky, fft, heat, integrate, lu, matmul, quicksort, rectmul, strassen,
                   flat_loop, short_loop, small_loop, small_reduction, large_reduction, small_stencil, large_stencil,
-                  skewed_loop, slow_few, scratch_blocks, latency>;
+                  skewed_loop, slow_few, scratch_blocks, latency, pool_fib, pool_nqueens>;
 
 /// Those that spdag runs on explicit vertices, and the others through the adapter.
 using vertex_workloads = workload_list<vertex_fib, chained_fanin>;

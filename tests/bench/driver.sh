@@ -9,7 +9,7 @@ update_pages=${figures%/*}/update_pages.R
 rows() { grep -c -- "$1" results/results.csv || true; }
 
 case_workloads() {
-  expect 0 'lead' "$program" --quick --rounds 1 --workers 2 --studies rivals,tuned,styles,span,workers,indegree2,snzi,threshold,cutoff
+  expect 0 'lead' "$program" --quick --rounds 1 --workers 2 --studies rivals,tuned,styles,span,workers,indegree2,snzi,threshold,cutoff,granularity
   local name
   for name in $("$program" --list | sed -n 's/^\([a-z_0-9]*\),.*/\1/p'); do
     (($(rows "\"$name\",.*,\"ok\",") > 0)) || fail "$name did not run"
@@ -27,6 +27,9 @@ case_simulation() {
   (($(stalls fetch-add 1) == 0)) || fail 'one processor stalled'
   (($(stalls fetch-add 256) > 200000)) || fail "fetch-and-add does not grow with the processors: $output"
   (($(stalls dynamic 1024) < 10000)) || fail "the dynamic in-counter is contended: $output"
+  (($(stalls coin-only 1024) > $(stalls dynamic 1024))) || fail "growth after a steal gains nothing: $output"
+  awk -F, '$1 == "\"coin-only\"" && $3 == 1 && $5 == 0 { holds = $8 < $7 / 10 } END { exit !holds }' results/stall_causes.csv ||
+    fail 'a tree that grows at every spawn is contended'
 }
 
 case_failures() {
@@ -66,6 +69,9 @@ case_figures() {
   expect 0 ': memory.png$' Rscript "$figures" 'a 100% folder'
   [[ ! -e 'a 100% folder/lead.png' ]] || fail 'a figure of earlier results was left'
   expect 0 ': machine recursions$' Rscript "$tables" 'a 100% folder'
+  expect 0 '' "$program" --quick --rounds 1 --workers 2 --studies granularity --runtimes serial,spdag --out pools
+  expect 0 ': machine granularity$' Rscript "$tables" pools
+  expect 0 '\| pool_fib 22 \| 16 \| [0-9.]+ \| [0-9.]+ \|' cat pools/tables.md
 }
 
 case_arguments() {
