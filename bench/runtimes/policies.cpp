@@ -67,9 +67,8 @@ class snzi {
 
 std::vector<entry> all_policies() {
   std::vector<entry> entries;
-  using policy_maker = std::function<incounter_policy(const settings&)>;
   // A policy has a depth if its tree is fixed.
-  const auto add = [&](const std::string& name, std::optional<unsigned> depth, const policy_maker& policy) {
+  const auto add = [&](const std::string& name, std::optional<unsigned> depth, auto policy) {
     const runtime_info runtime = on_default_scheduler(name, role::policy);
     entries.push_back(make_entry<fanin>(runtime, [policy](leaves& work, const settings& given) {
       spdag::dag::run([&](vertex& root) { spread<false>(root, work, work.all()); }, policy(given));
