@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, and times UTS and RandomAccess on ranks of this machine.
+# Installs what is missing, and times UTS, RandomAccess and an FFT on ranks of this machine.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname -- "$(readlink -f -- "$0")")/common.sh"
@@ -30,7 +30,7 @@ done
 install_build_packages libcli11-dev "${mpi_packages[@]}"
 directory=$builds/bench-mpi
 configure "$directory" -DSPDAG_BUILD_BENCH=ON -DSPDAG_BUILD_TESTS=OFF
-build "$directory" --target spdag_example_mpi_uts random_access
+build "$directory" --target spdag_example_mpi_uts random_access distributed_fft
 
 log=$directory/bench_mpi.log
 {
@@ -39,6 +39,7 @@ log=$directory/bench_mpi.log
     SPDAG_WORKERS=1 "$root/scripts/ranks.sh" 2 "$directory/examples/mpi_uts" "$tree"
   done
   SPDAG_WORKERS=1 "$root/scripts/ranks.sh" 2 "$directory/bench/random_access"
+  SPDAG_WORKERS=1 "$root/scripts/ranks.sh" 2 "$directory/bench/distributed_fft"
 } | tee "$log"
 
 [[ $out ]] || exit 0
@@ -47,5 +48,6 @@ mkdir -p -- "$out"
   echo workload,how,value,unit
   sed -En -e 's/^(T1L?) has .* in ([0-9.]+) s by 1 ranks.*/UTS \1,One rank of two workers,\2,s/p' \
     -e 's/^(T1L?) has .* in ([0-9.]+) s by 2 ranks.*/UTS \1,Two ranks of one worker,\2,s/p' \
-    -e 's|^(RandomAccess) .* MPI ([0-9.]+), coarrays ([0-9.]+)$|\1,Plain MPI,\2,GUP/s\n\1,Coarrays,\3,GUP/s|p' "$log"
+    -e 's|^(RandomAccess) .* MPI ([0-9.]+), coarrays ([0-9.]+)$|\1,Plain MPI,\2,GUP/s\n\1,Coarrays,\3,GUP/s|p' \
+    -e 's|^(FFT.*) on .*, (.*): plain MPI ([0-9.]+), futures ([0-9.]+)$|\1,Plain MPI,\3,\2\n\1,Futures,\4,\2|p' "$log"
 } >"$out/mpi.csv"

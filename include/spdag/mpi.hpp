@@ -1,8 +1,9 @@
-// Task reductions, function shipping and coarrays over MPI-3. Link spdag::mpi.
+// Task reductions, function shipping, coarrays and collectives over MPI-3. Link spdag::mpi.
 #pragma once
 
 #include <spdag/mpi/coarray.hpp>
 #include <spdag/mpi/codec.hpp>
+#include <spdag/mpi/collectives.hpp>
 #include <spdag/mpi/execute_tasks.hpp>
 #include <spdag/mpi/ship.hpp>
 #include <spdag/mpi/team.hpp>

@@ -12,6 +12,8 @@ constexpr std::size_t parcel_size = 64 << 10;
 constexpr std::size_t few_bytes = 256;
 // A poll takes no more than this many, so that a stream of them cannot keep tasks from running.
 constexpr int parcels_in_a_poll = 256;
+// Parcels have the tag 0.
+constexpr int block_tag = 1;
 
 }  // namespace
 
@@ -31,19 +33,37 @@ void channel::dispatch(int rank, route& way) {
   retire(way);
   parcel& sent = way.in_flight.emplace_back();
   sent.bytes.swap(way.waiting);
+  sent.number = ++last_parcel_;
   check_mpi(MPI_Issend(sent.bytes.data(), static_cast<int>(sent.bytes.size()), MPI_BYTE, rank, 0, comm_, &sent.request),
             "MPI_Issend");
 }
 
-bool channel::is_done(parcel& moving) {
+bool channel::has_received(int rank, std::uint64_t last) const noexcept {
+  const auto found = routes_.find(rank);
+  return found == routes_.end() || found->second.in_flight.empty() || found->second.in_flight.front().number > last;
+}
+
+void channel::send_block(int rank, collective_id to, std::string_view bytes, std::shared_ptr<void> owner) {
+  block& sent = blocks_.emplace_back(block{std::move(owner)});
+  send(rank, {message_kind::block, 0, to, bytes.size()}, {});
+  check_mpi(MPI_Issend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, rank, block_tag, comm_, &sent.request),
+            "MPI_Issend");
+}
+
+void channel::receive_block(int sender, void* room, std::size_t size, std::shared_ptr<void> owner) {
+  block& wanted = blocks_.emplace_back(block{std::move(owner)});
+  check_mpi(MPI_Irecv(room, static_cast<int>(size), MPI_BYTE, sender, block_tag, comm_, &wanted.request), "MPI_Irecv");
+}
+
+bool channel::is_done(MPI_Request& request) {
   int done = 0;
-  check_mpi(MPI_Test(&moving.request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
   return done != 0;
 }
 
 bool channel::retire(route& way) {
   const std::size_t before = way.in_flight.size();
-  while (!way.in_flight.empty() && is_done(way.in_flight.front())) way.in_flight.pop_front();
+  while (!way.in_flight.empty() && is_done(way.in_flight.front().request)) way.in_flight.pop_front();
   return way.in_flight.size() != before;
 }
 
@@ -65,7 +85,7 @@ bool channel::poll(receiver deliver) {
   start_receives();
   for (auto entry = arriving_.begin(); entry != arriving_.end();) {
     auto& [sender, parcels] = *entry;
-    for (; !parcels.empty() && is_done(parcels.front()); parcels.pop_front(), has_moved = true) {
+    for (; !parcels.empty() && is_done(parcels.front().request); parcels.pop_front(), has_moved = true) {
       for (mpi::decoder in(parcels.front().bytes); in.remaining() != 0;) {
         const auto header = in.get<message_header>();
         deliver(sender, header, in.get_bytes(in.get<std::uint64_t>()));
@@ -79,6 +99,7 @@ bool channel::poll(receiver deliver) {
     has_moved = retire(way) || has_moved;
     entry = way.in_flight.empty() ? routes_.erase(entry) : std::next(entry);
   }
+  for (; !blocks_.empty() && is_done(blocks_.front().request); has_moved = true) blocks_.pop_front();
   return has_moved;
 }
 

@@ -1,11 +1,14 @@
 // Messages between the ranks of one communicator. Everything here needs the MPI lock.
 //
 // Sends are synchronous, so once none is in flight all have been received. A message that can wait joins others behind
-// one that is in flight to the same rank.
+// one that is in flight to the same rank. A block is sent from where it lies and received where it is wanted, with no
+// copy here. A message announces it, and whoever is given that message must receive the block at once.
 #pragma once
 
 #include <deque>
+#include <list>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -20,8 +23,10 @@ enum class message_kind : std::uint32_t {
   hunger,     ///< The sender has no tasks.
   failure,    ///< Something has thrown.
   desertion,  ///< A body has thrown, so its rank will not join the collective calls that it would have made.
-  departure,  ///< An exception is destroying the sender's team.
+  departure,  ///< An exception is destroying the sender's team, or the ranks are out of step.
   tree,       ///< A step of a reduction.
+  objection,  ///< The sender is waiting for a step of another call than this.
+  block,      ///< Announces a block, whose size is the header's `type`.
   notify,
 };
 
@@ -51,11 +56,26 @@ class channel {
   void send(int rank, const message_header& header, std::string_view payload);
   /// Moves messages both ways. True if any arrived or was delivered.
   bool poll(receiver deliver);
-  bool is_flushed() const noexcept { return routes_.empty(); }
+  bool is_flushed() const noexcept { return routes_.empty() && blocks_.empty(); }
+
+  /// Parcels are numbered as they leave. Only a shipped call is ever held back.
+  std::uint64_t last_parcel() const noexcept { return last_parcel_; }
+  bool has_received(int rank, std::uint64_t last) const noexcept;
+
+  /// These keep `owner` until MPI has finished with the bytes.
+  void send_block(int rank, collective_id to, std::string_view bytes, std::shared_ptr<void> owner);
+  void receive_block(int sender, void* room, std::size_t size, std::shared_ptr<void> owner);
+  bool is_moving_blocks() const noexcept { return !blocks_.empty(); }
 
  private:
   struct parcel {
     std::string bytes;
+    MPI_Request request = MPI_REQUEST_NULL;
+    std::uint64_t number = 0;
+  };
+
+  struct block {
+    std::shared_ptr<void> owner;
     MPI_Request request = MPI_REQUEST_NULL;
   };
 
@@ -65,13 +85,15 @@ class channel {
   };
 
   void start_receives();
-  static bool is_done(parcel& moving);
+  static bool is_done(MPI_Request& request);
   static bool retire(route& way);
   void dispatch(int rank, route& way);
 
   MPI_Comm comm_;
   std::map<int, route> routes_;
   std::map<int, std::deque<parcel>> arriving_;
+  std::list<block> blocks_;
+  std::uint64_t last_parcel_ = 0;
 };
 
 }  // namespace detail

@@ -2,6 +2,7 @@
 #include <spdag/detail/scope_guard.hpp>
 #include <spdag/mpi/coarray.hpp>
 #include <spdag/mpi/codec.hpp>
+#include <thread>
 
 #include "mpi/team_state.hpp"
 
@@ -14,8 +15,6 @@ namespace {
 // every rank.
 constexpr std::size_t margin = 64;
 constexpr std::size_t largest_transfer = std::size_t{1} << 30;
-
-wait_state over_if(bool condition) noexcept { return condition ? wait_state::over : wait_state::idle; }
 
 /// A count, and then the marks of window_table::released.
 std::string reconcile(std::string_view left, std::string_view right) {
@@ -42,7 +41,7 @@ void transfer(window& through, std::size_t bytes, const char* function, Start st
 
 coarray_base::coarray_base(const mpi::team& members, std::size_t count, std::size_t element_size)
     : team_(team_access::for_collective(members)), count_(count), element_size_(element_size) {
-  agreement making(members);
+  agreement making(members, "the constructor of a coarray");
   const auto propose = [&] {
     if (count > (PTRDIFF_MAX - 4 * margin) / element_size)
       throw std::length_error("a coarray of " + std::to_string(count) + " elements is too large");
@@ -68,7 +67,9 @@ coarray_base::coarray_base(const mpi::team& members, std::size_t count, std::siz
 
 coarray_base::~coarray_base() {
   try {
-    poll_until([this] { return over_if(mpi_session::is_over() || window_->is_complete(window::latest)); });
+    poll_until([this] {
+      return over_if(mpi_session::is_over() || (window_->copies == 0 && window_->is_complete(window::latest)));
+    });
   } catch (const std::exception&) {  // MPI has failed, and the team's next call will say so.
   }
   const mpi_guard guard = lock_mpi();
@@ -83,7 +84,7 @@ MPI_Aint coarray_base::displacement(int rank, std::size_t offset, std::size_t co
                           " do not fit a coarray of " + std::to_string(count_));
 }
 
-void coarray_base::put(int rank, std::size_t offset, const void* source, std::size_t count, bool waits) {
+void coarray_base::put(int rank, std::size_t offset, const void* source, std::size_t count, bool waits) const {
   const MPI_Aint at = displacement(rank, offset, count);
   mpi_guard guard = lock_mpi();
   window_->written.insert(rank);
@@ -96,15 +97,16 @@ void coarray_base::put(int rank, std::size_t offset, const void* source, std::si
   if (waits) poll_until([&] { return over_if(window_->is_complete(own)); });
 }
 
-void coarray_base::get(int rank, std::size_t offset, void* destination, std::size_t count, bool waits) {
+void coarray_base::get(int rank, std::size_t offset, void* destination, std::size_t count, bool waits) const {
   const MPI_Aint at = displacement(rank, offset, count);
   mpi_guard guard = lock_mpi();
   transfer(*window_, count * element_size_, "MPI_Rget", [&](std::size_t done, int length, MPI_Request* request) {
     return MPI_Rget(static_cast<char*>(destination) + done, length, MPI_BYTE, rank, at + static_cast<MPI_Aint>(done),
                     length, MPI_BYTE, window_->handle, request);
   });
+  const std::uint64_t own = window_->started();
   guard.unlock();
-  if (waits) cofence();
+  if (waits) poll_until([&] { return over_if(window_->retire() >= own); });
 }
 
 void coarray_base::cofence() {
@@ -136,17 +138,30 @@ void event::notify(int rank) {
   team_->send(rank, {detail::message_kind::notify, 0, {0, id_}, 0}, {});
 }
 
+// Needs the MPI lock.
+bool event::take(std::size_t count) {
+  if (std::size_t& held = team_->notifications[id_]; held >= count) {
+    held -= count;
+    detail::window_table::synchronise_all();
+    return true;
+  }
+  if (const detail::collective* enclosing = team_->innermost()) enclosing->throw_if_failed();
+  team_->throw_if_departed(UINT64_MAX - 1);
+  return false;
+}
+
 void event::wait(std::size_t count) {
-  detail::poll_until([&] {
-    if (std::size_t& held = team_->notifications[id_]; held >= count) {
-      held -= count;
-      detail::window_table::synchronise_all();
-      return detail::wait_state::over;
-    }
-    if (const detail::collective* enclosing = team_->innermost()) enclosing->throw_if_failed();
-    team_->throw_if_departed(UINT64_MAX - 1);
-    return detail::wait_state::idle;
-  });
+  detail::poll_until([&] { return detail::over_if(take(count)); });
+}
+
+bool event::try_wait(std::size_t count) {
+  detail::mpi_guard guard = detail::lock_mpi();
+  detail::poll_once();
+  if (take(count)) return true;
+  // The lock is not fair, and a caller that tries in a loop would keep it from the thread that it is waiting for.
+  guard.unlock();
+  std::this_thread::yield();
+  return false;
 }
 
 }  // namespace mpi

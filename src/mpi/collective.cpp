@@ -8,6 +8,28 @@
 namespace spdag {
 inline namespace v1 {
 namespace detail {
+namespace {
+
+/// A binary tree that is numbered in preorder, so that a rank and its subtrees, in turn, cover consecutive ranks.
+struct tree_place {
+  tree_place(int rank, int size) {
+    for (int node = 0, end = size;;) {
+      const int left = node + 1, right = left + (end - node) / 2;
+      if (node == rank) {
+        if (left < right) children.push_back(left);
+        if (right < end) children.push_back(right);
+        return;
+      }
+      parent = std::exchange(node, rank < right ? left : right);
+      if (rank < right) end = right;
+    }
+  }
+
+  int parent = 0;
+  std::vector<int> children;
+};
+
+}  // namespace
 
 fault fault::current(int own_rank) {
   constexpr std::size_t longest_cause = 4000;
@@ -33,11 +55,14 @@ std::string fault::encode() const {
   return bytes;
 }
 
-collective::collective(const mpi::team& members)
-    : collective(*team_access::for_collective(members), team_access::for_collective(members)->next_id()) {}
+collective::collective(const mpi::team& members, std::string what)
+    : collective(*team_access::for_collective(members), team_access::for_collective(members)->next_id(),
+                 std::move(what)) {}
 
-collective::collective(team_state& its_team, collective_id name)
-    : team(its_team), outer(its_team.innermost()), id(name) {}
+collective::collective(team_state& its_team, collective_id name, std::string what)
+    : team(its_team), outer(its_team.innermost()), id(name), description(std::move(what)) {}
+
+bool collective::has_its_turn() const noexcept { return team.pending.is_empty(); }
 
 void collective::receive(held_message message) { steps_.push_back(std::move(message)); }
 
@@ -55,36 +80,71 @@ void collective::throw_if_deserted() const {
   }
 }
 
+std::string collective::describe_mismatch(int other, std::string_view its_call) const {
+  return "the collective calls do not match: rank " + std::to_string(team.rank) + " is in " + description +
+         ", and rank " + std::to_string(other) + " is in " + std::string(its_call);
+}
+
+// After a desertion ranks do leave calls out, and steps of those may arrive long afterwards. So the parent only
+// objects. The ranks are out of step if the child is still in that call, and neither has heard of a desertion.
+void collective::check_for_omission(int awaited) {
+  for (const collective* each = this; each != nullptr; each = each->outer) {
+    if (each->is_deserted) return;
+  }
+  if (const auto stray = team.unread_steps.find(awaited); stray != team.unread_steps.end()) {
+    team.send(awaited, {message_kind::objection, 0, stray->second, id.outermost}, description);
+    team.unread_steps.erase(stray);
+  }
+  for (const held_message& each : steps_) {
+    if (each.header.kind != message_kind::objection) continue;
+    team.depart(std::min(id.outermost, each.header.type),
+                {team.rank, describe_mismatch(each.sender, each.payload) + ", so one has left a call out"});
+  }
+}
+
 collective::contribution collective::await_step(int sender) {
-  contribution step;
+  held_message step{};
   poll_until([&] {
     const auto found = std::find_if(steps_.begin(), steps_.end(), [&](const held_message& each) {
-      return each.sender == sender && each.header.wave == reductions_;
+      return each.header.kind == message_kind::tree && each.sender == sender && each.header.wave == reductions_;
     });
     if (found == steps_.end()) {
+      check_for_omission(sender);
       throw_if_deserted();
       return waiting_state();
     }
-    if (found->header.type != 0) step.error = fault::decode(found->payload);
-    if (found->header.type == 0) step.value = std::move(found->payload);
+    step = std::move(*found);
     steps_.erase(found);
+    const auto latest = team.unread_steps.find(sender);
+    if (latest != team.unread_steps.end() && latest->second.path == id.path) team.unread_steps.erase(latest);
     return wait_state::over;
   });
-  return step;
+  return read_step(std::move(step));
 }
 
-void collective::send_step(int rank, const contribution& value) {
+// A step is either a fault, or a value and then a description. The header's `type` is the size of that description.
+std::uint64_t collective::send_step(int rank, const contribution& value) {
+  const std::string payload = value.error ? value.error->encode() : value.value + description;
   const mpi_guard guard = lock_mpi();
-  team.send(rank, {message_kind::tree, reductions_, id, value.error ? 1U : 0U},
-            value.error ? value.error->encode() : value.value);
+  team.send(rank, {message_kind::tree, reductions_, id, value.error ? 0 : description.size()}, payload);
+  return team.messages.last_parcel();
+}
+
+collective::contribution collective::read_step(held_message step) const {
+  if (step.header.type == 0) return {fault::decode(step.payload), {}};
+  const std::size_t value_size = step.payload.size() - step.header.type;
+  if (const auto its_call = std::string_view(step.payload).substr(value_size); its_call != description)
+    return {fault{step.sender, describe_mismatch(step.sender, its_call)}, {}};
+  step.payload.resize(value_size);
+  return {std::nullopt, std::move(step.payload)};
 }
 
 collective::contribution collective::reduce(contribution own, adder add) {
   constexpr std::size_t small_step = 1024;
+  await([this] { return has_its_turn(); });
   ++reductions_;
-  const int first_child = 2 * team.rank + 1, last_child = std::min(first_child + 2, team.size),
-            parent = (team.rank - 1) / 2;
-  for (int child = first_child; child < last_child; ++child) {
+  const tree_place place(team.rank, team.size);
+  for (const int child : place.children) {
     const contribution below = await_step(child);
     if (below.error && (!own.error || below.error->rank < own.error->rank)) own.error = below.error;
     try {
@@ -94,21 +154,28 @@ collective::contribution collective::reduce(contribution own, adder add) {
     }
   }
   if (team.rank != 0) {
-    send_step(parent, own);
-    own = await_step(parent);
+    send_step(place.parent, own);
+    own = await_step(place.parent);
   }
-  for (int child = first_child; child < last_child; ++child) send_step(child, own);
-  // The caller may go on to compute or to block, and MPI would then leave a large message half sent.
-  if (own.error || own.value.size() > small_step) flush();
+  std::map<int, std::uint64_t> parcels;
+  for (const int child : place.children) parcels[child] = send_step(child, own);
+  if (!own.error && own.value.size() + description.size() <= small_step) return own;
+  // The caller may go on to compute or to block, and MPI would then leave a large message half sent. Other messages
+  // are not waited for, since their ranks may have left this call and stopped polling.
+  for (const int child : place.children) await([&] { return team.messages.has_received(child, parcels[child]); });
   return own;
 }
 
-void collective::flush() {
-  poll_until([this] {
-    if (team.is_flushed()) return wait_state::over;
+void collective::await(function_ref<bool()> condition) const {
+  poll_until([&] {
+    if (condition()) return wait_state::over;
     throw_if_deserted();
     return waiting_state();
   });
+}
+
+void collective::flush() {
+  await([this] { return team.is_flushed(); });
 }
 
 std::string collective::agree(function_ref<std::string()> make, adder add) {

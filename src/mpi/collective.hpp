@@ -3,6 +3,11 @@
 // Invariant: each call has a name that depends only on its place among the calls round it, and all its messages carry
 // that name. So when a body throws and its rank skips the calls that it would have made, the other ranks can give those
 // up, and what is left of them disturbs no later call. MPI's own collectives could not be given up.
+//
+// A rank also takes part in one reduction of a team at a time, in the order of its calls, and all reductions use one
+// tree. So if ranks make different calls, some parent is sure to get a step that it does not expect. If only the
+// descriptions differ, that one call fails on every rank. If the names differ, a rank has left a call out, later names
+// cannot be trusted either, and the team is out of step for good.
 #pragma once
 
 #include <optional>
@@ -35,8 +40,8 @@ struct held_message {
 class collective {
  public:
   /// Throws usage_error for the team of a shipped call.
-  explicit collective(const mpi::team& members);
-  collective(team_state& its_team, collective_id name);
+  collective(const mpi::team& members, std::string what);
+  collective(team_state& its_team, collective_id name, std::string what);
   collective(const collective&) = delete;
   collective& operator=(const collective&) = delete;
   virtual ~collective() = default;
@@ -47,17 +52,21 @@ class collective {
   };
   using adder = function_ref<std::string(std::string_view, std::string_view)>;
 
-  /// Adds up the ranks' values along a binary tree, and gives each the total, or else the error of the lowest rank.
-  /// Throws rank_error if a rank has deserted a call round this one.
+  /// Adds up the ranks' values along a binary tree, in rank order, and gives each the total, or else the error of the
+  /// lowest rank. Throws rank_error if a rank has deserted a call round this one.
   contribution reduce(contribution own, adder add);
   /// The same, throwing any error. What `make` throws is this rank's.
   std::string agree(function_ref<std::string()> make, adder add);
 
+  /// Polls until `condition`, which is called with the MPI lock, holds. Throws as throw_if_deserted does.
+  void await(function_ref<bool()> condition) const;
   /// Waits until all that this rank has sent has arrived.
   void flush();
 
   // These need the MPI lock.
   virtual wait_state waiting_state() const noexcept { return wait_state::idle; }
+  /// Whether the asynchronous calls that come before this one have ended.
+  virtual bool has_its_turn() const noexcept;
   virtual void receive(held_message message);
   /// Called when this call or one round it fails.
   virtual void on_failure() noexcept {}
@@ -68,7 +77,10 @@ class collective {
   team_state& team;
   collective* const outer;
   const collective_id id;
+  /// What the ranks must agree on, in words for an error message.
+  const std::string description;
   std::map<MPI_Comm, std::uint64_t> inner_calls;
+  std::size_t pending_inner_calls = 0;  ///< Asynchronous ones, which refer to this call until they end.
   std::optional<fault> error;
   bool is_deserted = false;
   /// A wait that lasts until then throws std::runtime_error.
@@ -76,7 +88,11 @@ class collective {
 
  private:
   contribution await_step(int sender);
-  void send_step(int rank, const contribution& value);
+  /// Gives the number of its parcel.
+  std::uint64_t send_step(int rank, const contribution& value);
+  contribution read_step(held_message step) const;
+  void check_for_omission(int awaited);
+  std::string describe_mismatch(int other, std::string_view its_call) const;
 
   std::uint32_t reductions_ = 0;
   std::vector<held_message> steps_;

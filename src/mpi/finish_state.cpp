@@ -87,7 +87,7 @@ void finish_state::pace_shipping() {
 
 void finish_state::receive(held_message message) {
   const message_kind kind = message.header.kind;
-  if (kind == message_kind::tree) return collective::receive(std::move(message));
+  if (kind == message_kind::tree || kind == message_kind::objection) return collective::receive(std::move(message));
   if (kind == message_kind::call && !error && !is_over_) {
     inbox_.push_back(std::move(message));
     ++running_;
@@ -189,7 +189,7 @@ void finish_state::converge() {
     contribution own;
     poll_until([&] {
       throw_if_deserted();
-      if (running_ > 0 || !team.is_flushed()) return waiting_state();
+      if (running_ > 0 || pending_inner_calls > 0 || !team.is_flushed()) return waiting_state();
       if (!window_table::are_all_complete()) return wait_state::idle;
       own = {std::nullopt, encoded(balance_[0])};
       balance_[0] += std::exchange(balance_[1], 0);
@@ -213,6 +213,17 @@ void finish_state::converge() {
   }
 }
 
+// From a handler. The finish is ending without the other ranks, so they may never join the calls that are still
+// pending in it. Those give up, as they would after a desertion.
+void finish_state::abandon_inner_calls() {
+  poll_until([this] {
+    if (pending_inner_calls == 0) return wait_state::over;
+    if (!error) error = fault::current(team.rank);
+    is_deserted = true;
+    return wait_state::idle;
+  });
+}
+
 void finish_state::run(action body) {
   team.open(*this);
   // No message may arrive while the derived parts are being destroyed.
@@ -223,6 +234,7 @@ void finish_state::run(action body) {
       converge();
     } catch (...) {
       outcome = std::current_exception();
+      abandon_inner_calls();
     }
   };
   bool has_begun = false;
@@ -268,7 +280,7 @@ void ship_encoded(const mpi::team& members, int rank, std::uint64_t type, std::s
   if (team_access::finish_of(members) == nullptr) scope.pace_shipping();
 }
 
-void run_mpi_finish(const mpi::team& members, action body) { finish_state(members).run(body); }
+void run_mpi_finish(const mpi::team& members, action body) { finish_state(members, "finish").run(body); }
 
 }  // namespace detail
 }  // namespace v1

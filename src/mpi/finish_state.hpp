@@ -18,7 +18,7 @@ inline namespace v1 {
 namespace detail {
 
 struct finish_state : collective {
-  explicit finish_state(const mpi::team& its_members) : collective(its_members), members(its_members) {}
+  finish_state(const mpi::team& its_members, const char* what) : collective(its_members, what), members(its_members) {}
 
   /// The finish that a call shipped through `members` belongs to. Needs the MPI lock.
   static finish_state& for_ship(const mpi::team& members);
@@ -51,6 +51,7 @@ struct finish_state : collective {
   void run_body(action body) noexcept;
   void dispatch();
   void converge();
+  void abandon_inner_calls();
 
   std::deque<held_message> inbox_;
   semaphore arrivals_{0};

@@ -75,6 +75,13 @@ void wake_pollers() noexcept {
   for (promise<void>* each : std::exchange(shared().nappers, {})) each->set_value();
 }
 
+bool poll_once() {
+  bool has_moved = false;
+  for (pollable* each : shared().polled) has_moved = each->poll() || has_moved;
+  if (has_moved) wake_pollers();
+  return has_moved;
+}
+
 void poll_until(function_ref<wait_state()> look) {
   mpi_guard guard = lock_mpi();
   if (look() == wait_state::over) return;
@@ -82,9 +89,7 @@ void poll_until(function_ref<wait_state()> look) {
   const scope_guard leave([] { --shared().waiters; });
   const auto spins_until = std::chrono::steady_clock::now() + spin_time / static_cast<std::int64_t>(shared().waiters);
   for (std::chrono::nanoseconds pause = shortest_nap;;) {
-    bool has_moved = false;
-    for (pollable* each : shared().polled) has_moved = each->poll() || has_moved;
-    if (has_moved) wake_pollers();
+    const bool has_moved = poll_once();
     const wait_state state = look();
     if (state == wait_state::over) return;
     if (has_moved || state == wait_state::busy) pause = shortest_nap;

@@ -1,8 +1,8 @@
 // Who calls MPI, and when.
 //
-// Invariant: MPI is called only under one lock, and only by a task that is inside a call on a team. There is no thread
-// for it, so MPI_THREAD_SERIALIZED is enough and the program's own calls need no lock while it is not using a team. The
-// lock also guards all the state of the teams, and is never held across a wait.
+// Invariant: MPI is called only under one lock, and only by a task that is inside a call on a team or that serves a
+// pending future. So MPI_THREAD_SERIALIZED is enough and the program's own calls need no lock while it is not using a
+// team. The lock also guards all the state of the teams, and is never held across a wait.
 #pragma once
 
 #include <mpi.h>
@@ -42,6 +42,11 @@ enum class wait_state : unsigned char {
   idle,  ///< It is waiting for another rank.
   busy,  ///< It is waiting for tasks here, which polling would only slow.
 };
+
+inline wait_state over_if(bool condition) noexcept { return condition ? wait_state::over : wait_state::idle; }
+
+/// Polls everything. True if anything happened. Needs the lock.
+bool poll_once();
 
 /// Polls until `look`, which is called with the lock, says that the wait is over. Between polls the task is suspended.
 void poll_until(function_ref<wait_state()> look);

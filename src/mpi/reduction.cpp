@@ -17,7 +17,7 @@ namespace {
 class reduction_state final : public finish_state, private lifelines {
  public:
   reduction_state(const mpi::team& its_members, const reduction_request& request)
-      : finish_state(its_members), request_(request) {
+      : finish_state(its_members, "execute_tasks"), request_(request) {
     for (int distance = 1; distance < team.size; distance *= 2) hungry_.push_back((team.rank + distance) % team.size);
     attention_ = !hungry_.empty();
   }
@@ -81,7 +81,7 @@ std::string run_mpi_pool(const mpi::team& members, const reduction_request& requ
     reduction_state state(members, request);
     state.run([&] { state.start(); });
   }
-  return agreement(members).agree(request.encode_partial, request.add);
+  return agreement(members, "execute_tasks").agree(request.encode_partial, request.add);
 }
 
 }  // namespace detail

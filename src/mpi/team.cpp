@@ -1,4 +1,5 @@
 #include <spdag/detail/scope_guard.hpp>
+#include <thread>
 
 #include "mpi/hash.hpp"
 #include "mpi/team_state.hpp"
@@ -10,7 +11,7 @@ namespace detail {
 constexpr collective_id leave_taking{UINT64_MAX, UINT64_MAX};
 
 team_state::team_state(std::shared_ptr<mpi_session> its_session, MPI_Comm own, std::shared_ptr<team_state> whole)
-    : session(std::move(its_session)), comm(own), whole_(std::move(whole)), channel_(own) {
+    : session(std::move(its_session)), comm(own), messages(own), whole_(std::move(whole)) {
   MPI_Comm_rank(comm, &rank);
   MPI_Comm_size(comm, &size);
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
@@ -18,18 +19,26 @@ team_state::team_state(std::shared_ptr<mpi_session> its_session, MPI_Comm own, s
 
 // A rank that unwinds alone would wait here for ever. It leaves MPI running instead, so that the launcher ends the job.
 void team_state::take_leave(bool is_unwinding) {
-  agreement last(*this, leave_taking);
+  agreement last(*this, leave_taking, "the destructor of the team");
   if (is_unwinding) {
     last.deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
     const mpi_guard guard = lock_mpi();
-    const std::string reason = fault{rank, "an exception destroyed its team"}.encode();
-    for (int other = 0; other < size && !departure_; ++other) {
-      if (other != rank) send(other, {message_kind::departure, 0, {outermost_calls_, 0}, 0}, reason);
-    }
+    depart(outermost_calls_ + 1, {rank, "an exception destroyed its team"});
   }
-  last.flush();
+  last.await([this] { return pending.is_empty() && is_flushed(); });
   last.barrier();
   last.flush();
+}
+
+// The progress thread needs nothing of this one, and polling is not possible if MPI has been finalised.
+void team_state::abandon_pending_calls(mpi_guard& guard) {
+  if (pending.is_empty()) return;
+  departure_.emplace(0, fault{rank, "its team was destroyed, and the other ranks did not answer"});
+  while (!pending.is_empty()) {
+    guard.unlock();
+    std::this_thread::yield();
+    guard.lock();
+  }
 }
 
 team_state::~team_state() {
@@ -46,7 +55,18 @@ team_state::~team_state() {
       session->finalises = false;
     }
   }
+  abandon_pending_calls(guard);
   stop_polling();
+}
+
+// A team that was split from another uses that one's, so that the thread outlasts short-lived teams.
+progress_thread& team_state::server() {
+  if (whole_) return whole_->server();
+  if (const mpi_guard guard = lock_mpi(); server_) return *server_;
+  const std::shared_ptr<progress_thread> joined = progress_thread::join();
+  const mpi_guard guard = lock_mpi();
+  if (!server_) server_ = joined;
+  return *server_;
 }
 
 void team_state::check_rank(int other) const {
@@ -59,8 +79,13 @@ collective* team_state::innermost() const {
   return innermost_ != nullptr || !whole_ ? innermost_ : whole_->innermost();
 }
 
+void team_state::depart(std::uint64_t first_lost, const fault& reason) {
+  if (departure_) return;
+  for (int each = 0; each < size; ++each) send(each, {message_kind::departure, 0, {first_lost, 0}, 0}, reason.encode());
+}
+
 void team_state::throw_if_departed(std::uint64_t outermost) const {
-  if (departure_ && departure_->first < outermost && outermost != leave_taking.outermost) departure_->second.raise();
+  if (departure_ && departure_->first <= outermost && outermost != leave_taking.outermost) departure_->second.raise();
 }
 
 collective_id team_state::next_id() {
@@ -75,6 +100,10 @@ collective_id team_state::next_id() {
 void team_state::open(collective& call) {
   const mpi_guard guard = lock_mpi();
   innermost_ = &call;
+  hand_early_messages_to(call);
+}
+
+void team_state::hand_early_messages_to(collective& call) {
   const auto [first, last] = early_.equal_range(call.id);
   for (auto each = first; each != last; ++each) call.receive(std::move(each->second));
   early_.erase(first, last);
@@ -86,21 +115,30 @@ void team_state::close(const collective& call) noexcept {
 }
 
 void team_state::send(int to, const message_header& header, std::string_view payload) {
-  if (to != rank) return channel_.send(to, header, payload);
+  if (to != rank) return messages.send(to, header, payload);
   deliver(rank, header, payload);
   wake_pollers();
 }
 
 bool team_state::poll() {
-  return channel_.poll(
+  return messages.poll(
       [this](int sender, const message_header& header, std::string_view payload) { deliver(sender, header, payload); });
 }
 
 void team_state::deliver(int sender, const message_header& header, std::string_view payload) {
   if (header.kind == message_kind::notify) return void(++notifications[header.to.path]);
-  if (header.kind == message_kind::departure)
-    return void(departure_.emplace(header.to.outermost, fault::decode(payload)));
+  if (header.kind == message_kind::departure) {
+    if (!departure_ || header.to.outermost < departure_->first)
+      departure_.emplace(header.to.outermost, fault::decode(payload));
+    return;
+  }
+  if (header.kind == message_kind::tree && sender > rank) unread_steps[sender] = header.to;
   held_message message{sender, header, std::string(payload)};
+  if (collective* call = pending.find(header.to)) return call->receive(std::move(message));
+  if (header.kind == message_kind::block) {  // Its call has been given up, and its sender still has to be rid of it.
+    const auto room = std::make_shared<std::string>(header.type, '\0');
+    return messages.receive_block(sender, room->data(), room->size(), room);
+  }
   for (collective* each = innermost_; each != nullptr && &each->team == this; each = each->outer) {
     if (each->id.path == header.to.path) return each->receive(std::move(message));
   }
@@ -138,11 +176,12 @@ rank_error::~rank_error() = default;
 team::team(MPI_Comm members) {
   const std::shared_ptr<detail::mpi_session> session = detail::mpi_session::join();
   const bool is_confined = detail::is_confined_to_one_core();
-  const detail::mpi_guard guard = detail::lock_mpi();
+  detail::mpi_guard guard = detail::lock_mpi();
   int is_inter = 0;
   if (members != MPI_COMM_NULL) MPI_Comm_test_inter(members, &is_inter);
   if (members == MPI_COMM_NULL || is_inter != 0)
     throw usage_error("spdag: a team needs an intracommunicator that this rank is in");
+  detail::meet_before_blocking(members, guard);
   MPI_Comm own = MPI_COMM_NULL;
   detail::check_mpi(MPI_Comm_dup(members, &own), "MPI_Comm_dup");
   detail::scope_guard undo([&] { MPI_Comm_free(&own); });
@@ -168,7 +207,9 @@ team team::split(int colour, int key) {
     return std::string();
   };
   // MPI's own call blocks, so the ranks first meet where they can go on serving one another.
-  detail::agreement(*this).agree(check_colour, [](std::string_view, std::string_view) { return std::string(); });
+  detail::agreement(*this, "split").agree(check_colour, [](std::string_view, std::string_view) {
+    return std::string();
+  });
   const detail::mpi_guard guard = detail::lock_mpi();
   MPI_Comm part = MPI_COMM_NULL;
   detail::check_mpi(MPI_Comm_split(state_->comm, colour, key, &part), "MPI_Comm_split");

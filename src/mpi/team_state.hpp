@@ -4,6 +4,8 @@
 #include <list>
 
 #include "mpi/collective.hpp"
+#include "mpi/pending_calls.hpp"
+#include "mpi/progress_thread.hpp"
 #include "mpi/window.hpp"
 
 namespace spdag {
@@ -42,26 +44,38 @@ class team_state final : private pollable {
   void open(collective& call);
   void close(const collective& call) noexcept;
 
+  /// The thread that serves this team's futures, which the first call starts. Call it without the MPI lock. Throws
+  /// usage_error if MPI does not allow that thread.
+  progress_thread& server();
+
   // These need the MPI lock.
   void send(int to, const message_header& header, std::string_view payload);
-  /// Throws rank_error if a rank has unwound out of the team without making the outermost call of this number.
+  void hand_early_messages_to(collective& call);
+  /// Has every rank's outermost calls fail, from the one of this number on, unless a rank has done so already.
+  void depart(std::uint64_t first_lost, const fault& reason);
+  /// Throws rank_error if a departure has lost the outermost call of this number.
   void throw_if_departed(std::uint64_t outermost) const;
-  bool is_flushed() const noexcept { return channel_.is_flushed(); }
+  bool is_flushed() const noexcept { return messages.is_flushed(); }
 
   const std::shared_ptr<mpi_session> session;
   MPI_Comm comm;
   int rank = 0, size = 0;
   std::map<std::uint64_t, std::size_t> notifications;
   window_table windows;
+  channel messages;
+  pending_calls pending;
+  /// For each child in the tree, the call that its last step belongs to, until that call has read it.
+  std::map<int, collective_id> unread_steps;
 
  private:
   bool poll() override;
   void deliver(int sender, const message_header& header, std::string_view payload);
   void take_leave(bool is_unwinding);
+  void abandon_pending_calls(mpi_guard& guard);
 
   std::shared_ptr<team_state> whole_;
   std::optional<std::pair<std::uint64_t, fault>> departure_;
-  channel channel_;
+  std::shared_ptr<progress_thread> server_;
   collective* innermost_ = nullptr;
   std::uint64_t outermost_calls_ = 0;
   std::multimap<collective_id, held_message> early_;
@@ -80,12 +94,10 @@ struct team_access {
 
 /// A collective call that only reduces.
 struct agreement final : collective {
-  template <class Team>
-  explicit agreement(Team& members) : collective(members) {
+  agreement(const mpi::team& members, const char* what) : collective(members, what) { team.open(*this); }
+  agreement(team_state& members, collective_id name, const char* what) : collective(members, name, what) {
     team.open(*this);
   }
-
-  agreement(team_state& members, collective_id name) : collective(members, name) { team.open(*this); }
   ~agreement() override { team.close(*this); }
 
   void barrier() {

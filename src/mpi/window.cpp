@@ -3,6 +3,8 @@
 #include <string>
 #include <utility>
 
+#include "mpi/copy.hpp"
+
 namespace spdag {
 inline namespace v1 {
 namespace detail {
@@ -88,7 +90,7 @@ void window_table::free(std::string_view agreed) {
 }
 
 bool window_table::are_all_complete(transfer_number last) {
-  bool is_complete = true;
+  bool is_complete = have_copies_ended(last);
   for (window_table* table : all_tables()) {
     for (window& each : table->windows_) is_complete = each.is_complete(last) && is_complete;
   }

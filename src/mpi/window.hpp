@@ -36,6 +36,7 @@ struct window {
   std::vector<unsigned char> starts;  ///< Where the elements begin on each rank.
   std::deque<MPI_Request> transfers;
   std::uint64_t retired = 0;
+  std::size_t copies = 0;  ///< Calls of copy_async that have yet to read or write it.
   bool is_released = false;
 
   // Transfers are completed in rounds. These are the next round's, and then the one's that is under way.
@@ -56,7 +57,7 @@ class window_table {
   void free(std::string_view agreed);
   void free_all() { free(std::string(windows_.size(), 1)); }
 
-  // These cover the windows of every team.
+  // These cover the windows of every team, and the copies between them.
   static bool are_all_complete(transfer_number last = window::latest);
   /// Orders this rank's own accesses to its parts with other ranks' transfers.
   static void synchronise_all();

@@ -7,9 +7,9 @@ namespace ranks {
 namespace {
 
 mpi::team* everyone = nullptr;
-std::atomic<long> sent{0};
+std::atomic<long> sent{0}, probed{0};
 std::atomic<bool> is_inside{false};
-bool delays = false;
+std::atomic<bool> delays{false};
 std::mt19937 coins;
 std::vector<unsigned> probes_to_ignore;
 
@@ -23,6 +23,8 @@ long sum(long own) {
 }
 
 long sends() { return sent; }
+
+long probes() { return probed; }
 
 void in_each_setting(const std::function<void()>& body) {
   for (const unsigned workers : {1U, 3U}) {
@@ -45,6 +47,7 @@ void in_each_setting(const std::function<void()>& body) {
 extern "C" int MPI_Iprobe(int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
   using namespace ranks;
   EXPECT_FALSE(is_inside.exchange(true)) << "two threads are in MPI";
+  ++probed;
   int size = 0, result = MPI_SUCCESS;
   PMPI_Comm_size(comm, &size);
   *flag = 0;

@@ -22,4 +22,7 @@ void in_each_setting(const std::function<void()>& body);
 /// How many parcels this rank has sent.
 long sends();
 
+/// How many times this rank has looked for one.
+long probes();
+
 }  // namespace ranks

@@ -3,13 +3,31 @@
 
 #include <spdag/detail/hide_macros.hpp>
 
+#include <spdag/future.hpp>
 #include <spdag/mpi/team.hpp>
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 
+class coarray_base;
 struct window;
+
+/// An element of a coarray on one rank.
+struct coarray_place {
+  const coarray_base& array;
+  int rank;
+  std::size_t offset;
+};
+
+SPDAG_API future<void> start_copy(const coarray_place& to, const coarray_place& from, std::size_t count);
+
+struct coarray_access {
+  template <class Coarray>
+  static const coarray_base& base_of(const Coarray& array) noexcept {
+    return array.base_;
+  }
+};
 
 class SPDAG_API coarray_base {
  public:
@@ -20,11 +38,13 @@ class SPDAG_API coarray_base {
 
   void* local() const noexcept { return local_; }
   std::size_t count() const noexcept { return count_; }
-  void put(int rank, std::size_t offset, const void* source, std::size_t count, bool waits);
-  void get(int rank, std::size_t offset, void* destination, std::size_t count, bool waits);
+  void put(int rank, std::size_t offset, const void* source, std::size_t count, bool waits) const;
+  void get(int rank, std::size_t offset, void* destination, std::size_t count, bool waits) const;
   void cofence();
 
  private:
+  friend class pending_copy;
+
   MPI_Aint displacement(int rank, std::size_t offset, std::size_t count) const;
 
   std::shared_ptr<team_state> team_;
@@ -39,8 +59,8 @@ namespace mpi {
 
 /// An array with the same length on each rank, which any rank can read and write.
 ///
-/// A rank sees another's writes to its own part after a finish, or after waiting for an event that the writer then
-/// notified. A rank, offset or count out of range throws std::out_of_range.
+/// A rank sees another's writes to its own part after a finish or a barrier, or after waiting for an event that the
+/// writer then notified. A rank, offset or count out of range throws std::out_of_range.
 template <class T>
 class coarray {
   static_assert(std::is_trivially_copyable_v<T>, "the elements of a coarray must be trivially copyable");
@@ -77,8 +97,23 @@ class coarray {
   void cofence() { base_.cofence(); }
 
  private:
+  friend struct detail::coarray_access;
+
   detail::coarray_base base_;
 };
+
+/// Copies `count` elements between any two ranks, and returns at once. The future is ready when they have arrived.
+/// Leave both ranges alone until then. They may overlap, and each rank is one of its own coarray's team.
+///
+/// A later notify or barrier, the end of a finish and either coarray's destructor wait for the copy, which goes on if
+/// its future is dropped or cancelled. Throws std::out_of_range for a bad rank, offset or count, and usage_error if MPI
+/// was started with less than MPI_THREAD_SERIALIZED.
+template <class T>
+future<void> copy_async(coarray<T>& to, int to_rank, std::size_t to_offset, const coarray<T>& from, int from_rank,
+                        std::size_t from_offset, std::size_t count) {
+  return detail::start_copy({detail::coarray_access::base_of(to), to_rank, to_offset},
+                            {detail::coarray_access::base_of(from), from_rank, from_offset}, count);
+}
 
 /// A count of notifications on each rank.
 class SPDAG_API event {
@@ -96,7 +131,13 @@ class SPDAG_API event {
   /// Waits until it can take `count` from this rank's count. Inside a finish that has failed, it throws rank_error.
   void wait(std::size_t count = 1);
 
+  /// Takes `count` if this rank's count has that many, and otherwise takes none. It polls once, runs no other task,
+  /// and throws where wait would.
+  bool try_wait(std::size_t count = 1);
+
  private:
+  bool take(std::size_t count);
+
   std::shared_ptr<detail::team_state> team_;
   std::uint64_t id_;
 };

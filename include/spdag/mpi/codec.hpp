@@ -15,6 +15,13 @@
 
 namespace spdag {
 inline namespace v1 {
+namespace detail {
+
+/// The base of a codec for T that the program has not replaced.
+template <class T>
+struct built_in_codec {};
+
+}  // namespace detail
 namespace mpi {
 
 /// The most bytes that a shipped callable, a task or a result may encode to.
@@ -72,7 +79,7 @@ class decoder {
 };
 
 template <class T, class Enable>
-struct codec {
+struct codec : detail::built_in_codec<T> {
   static_assert(std::is_trivially_copyable_v<T>, "what crosses ranks must be trivially copyable or have an mpi::codec");
   static_assert(!std::is_pointer_v<T> && !std::is_same_v<T, std::string_view>,
                 "an address means nothing on another rank: send a value, or a lambda that calls the function");
@@ -107,7 +114,7 @@ struct codec<std::basic_string<Char>> {
 };
 
 template <class T>
-struct codec<std::vector<T>> {
+struct codec<std::vector<T>> : detail::built_in_codec<std::vector<T>> {
   static void encode(const std::vector<T>& values, encoder& out) {
     out.put(std::uint64_t{values.size()});
     if constexpr (is_flat) {

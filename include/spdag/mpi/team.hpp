@@ -40,7 +40,8 @@ class SPDAG_API rank_error : public std::runtime_error {
 /// Ranks that work together, on a communicator of their own.
 ///
 /// Every rank makes the same collective calls on a team and on those split from it, in the same order and one at a
-/// time. Those are making and destroying it, split, finish, execute_tasks, and making a coarray or an event.
+/// time. Those are making and destroying it, split, finish, execute_tasks, making a coarray or an event, and
+/// starting an asynchronous collective. Destroying it waits for those that are pending.
 class SPDAG_API team {
  public:
   /// Starts MPI unless it is running. If so, the last team to go finalises it. It blocks, as MPI_Comm_dup does.
