@@ -90,7 +90,13 @@ class async_call final : public pending_call {
       const mpi_guard guard = lock_mpi();
       team.messages.send_block(rank, id, work_->block_for(rank), work_);
     }
-    await([this] { return blocks_announced_ == team.size - 1 && !team.messages.is_moving_blocks(); });
+    await([this] { return has_heard_from_all() && !team.messages.is_moving_blocks(); });
+  }
+
+  bool has_heard_from_all() const noexcept { return blocks_announced_ == team.size - 1; }
+
+  wait_state waiting_state() const noexcept override {
+    return has_heard_from_all() && team.messages.is_moving_blocks() ? wait_state::streaming : wait_state::idle;
   }
 
   void receive(held_message message) override {

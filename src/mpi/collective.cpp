@@ -141,7 +141,11 @@ collective::contribution collective::read_step(held_message step) const {
 
 collective::contribution collective::reduce(contribution own, adder add) {
   constexpr std::size_t small_step = 1024;
-  await([this] { return has_its_turn(); });
+  await([this] {
+    // A rank that knows the call to be lost sends no step, with which another could succeed alone.
+    team.throw_if_departed(id.outermost);
+    return has_its_turn();
+  });
   ++reductions_;
   const tree_place place(team.rank, team.size);
   for (const int child : place.children) {

@@ -93,7 +93,8 @@ void poll_until(function_ref<wait_state()> look) {
     const wait_state state = look();
     if (state == wait_state::over) return;
     if (has_moved || state == wait_state::busy) pause = shortest_nap;
-    if (state == wait_state::idle && std::chrono::steady_clock::now() < spins_until) {
+    if (state == wait_state::streaming ||
+        (state == wait_state::idle && std::chrono::steady_clock::now() < spins_until)) {
       guard.unlock();
       std::this_thread::yield();
       guard.lock();

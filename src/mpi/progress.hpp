@@ -39,8 +39,9 @@ class pollable {
 
 enum class wait_state : unsigned char {
   over,
-  idle,  ///< It is waiting for another rank.
-  busy,  ///< It is waiting for tasks here, which polling would only slow.
+  idle,       ///< It is waiting for another rank.
+  busy,       ///< It is waiting for tasks here, which polling would only slow.
+  streaming,  ///< Both ranks are moving a large message, of which MPI may move only a piece in each poll.
 };
 
 inline wait_state over_if(bool condition) noexcept { return condition ? wait_state::over : wait_state::idle; }
