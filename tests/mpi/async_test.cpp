@@ -290,7 +290,7 @@ TEST(mismatched_collectives, fail_on_every_rank_and_leave_the_team_usable) {
   for (const int odd_one : {0, last_rank()}) {
     for (std::size_t i = 0; i < calls.size(); ++i) {
       const auto& call = calls[own_rank() == odd_one ? i : (i + 1) % calls.size()];
-      EXPECT_TRUE(support::throws_naming<mpi::rank_error>("do not match", call)) << "call " << i;
+      EXPECT_TRUE(support::throws_naming<mpi::rank_error>("do not match", std::cref(call))) << "call " << i;
     }
   }
   EXPECT_TRUE(fails_naming("broadcast of int from rank 1", mpi::broadcast(world(), 1, own_rank() == 0 ? 0 : 1)));
@@ -331,8 +331,7 @@ TEST(copies, go_between_any_two_ranks) {
       copies[i] =
           mpi::copy_async(results, rank_at(routes[i].second), i * length, sources, rank_at(routes[i].first), 1, length);
     });
-    // Over TCP a target has to poll, which a pending future sees to.
-    spdag::when_all(std::move(copies)).get();
+    for (auto& each : copies) each.get();
     std::vector<int> expected(length), found(length);
     for (std::size_t i = 0; i < routes.size(); ++i) {
       std::iota(expected.begin(), expected.end(), 10'000 * rank_at(routes[i].first) + 1);
