@@ -2,6 +2,8 @@
 
 #include <spdag/mpi/codec.hpp>
 
+#include "mpi/main_thread.hpp"
+
 namespace spdag {
 inline namespace v1 {
 namespace detail {
@@ -16,13 +18,15 @@ constexpr int parcels_in_a_poll = 256;
 }  // namespace
 
 void channel::send(int rank, const message_header& header, std::string_view payload) {
+  const bool can_wait = header.kind == message_kind::call && header.type != 0;
+  if (can_wait || header.kind == message_kind::notify) check_may_call_mpi();
   route& way = routes_[rank];
   const std::uint64_t size = payload.size();
   way.waiting.reserve(way.waiting.size() + sizeof header + sizeof size + size);
   way.waiting.append(reinterpret_cast<const char*>(&header), sizeof header)
       .append(reinterpret_cast<const char*>(&size), sizeof size)
       .append(payload);
-  const bool can_wait = header.kind == message_kind::call && header.type != 0;
+  if (!may_call_mpi()) return;
   if (can_wait && way.waiting.size() < few_bytes) retire(way);
   if (!can_wait || way.in_flight.empty() || way.waiting.size() >= parcel_size) dispatch(rank, way);
 }
@@ -61,6 +65,7 @@ void channel::start_receives() {
 }
 
 bool channel::poll(receiver deliver) {
+  check_may_call_mpi();
   bool has_moved = false;
   start_receives();
   for (auto entry = arriving_.begin(); entry != arriving_.end();) {

@@ -21,6 +21,7 @@ enum class message_kind : std::uint32_t {
   failure,    ///< Something has thrown.
   desertion,  ///< A body has thrown, so its rank will not join the collective calls that it would have made.
   departure,  ///< An exception is destroying the sender's team.
+  refusal,    ///< The sender may not call MPI from where it made this collective call, and has skipped it.
   tree,       ///< A step of a reduction.
   notify,
 };
@@ -48,6 +49,7 @@ class channel {
 
   explicit channel(MPI_Comm own) noexcept : comm_(own) {}
 
+  /// On a thread that may not call MPI, the program's messages throw usage_error, and spdag's wait for the next poll.
   void send(int rank, const message_header& header, std::string_view payload);
   /// Moves messages both ways. True if any arrived or was delivered.
   bool poll(receiver deliver);

@@ -34,12 +34,18 @@ std::string fault::encode() const {
 }
 
 collective::collective(const mpi::team& members)
-    : collective(*team_access::for_collective(members), team_access::for_collective(members)->next_id()) {}
+    : collective(*team_access::for_collective(members), team_access::for_collective(members)->next_id()) {
+  if (!may_call_mpi()) team.refuse(id, off_main_thread);
+  mpi_session::destroy_orphans();
+}
 
 collective::collective(team_state& its_team, collective_id name)
     : team(its_team), outer(its_team.innermost()), id(name) {}
 
-void collective::receive(held_message message) { steps_.push_back(std::move(message)); }
+void collective::receive(held_message message) {
+  if (message.header.kind == message_kind::refusal) return void(refusal_ = fault::decode(message.payload));
+  steps_.push_back(std::move(message));
+}
 
 void collective::throw_if_failed() const {
   for (const collective* each = this; each != nullptr; each = each->outer) {
@@ -49,8 +55,10 @@ void collective::throw_if_failed() const {
 
 void collective::throw_if_deserted() const {
   if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("spdag: the other ranks did not answer");
+  if (refusal_) refusal_->raise();
   team.throw_if_departed(id.outermost);
   for (const collective* each = outer; each != nullptr; each = each->outer) {
+    if (each->refusal_) each->refusal_->raise();
     if (each->is_deserted) each->error->raise();
   }
 }

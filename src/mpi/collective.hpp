@@ -78,6 +78,7 @@ class collective {
   contribution await_step(int sender);
   void send_step(int rank, const contribution& value);
 
+  std::optional<fault> refusal_;
   std::uint32_t reductions_ = 0;
   std::vector<held_message> steps_;
 };

@@ -88,6 +88,7 @@ void finish_state::pace_shipping() {
 void finish_state::receive(held_message message) {
   const message_kind kind = message.header.kind;
   if (kind == message_kind::tree) return collective::receive(std::move(message));
+  if (kind == message_kind::refusal) collective::receive(message);
   if (kind == message_kind::call && !error && !is_over_) {
     inbox_.push_back(std::move(message));
     ++running_;

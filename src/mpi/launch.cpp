@@ -1,15 +1,18 @@
-// Starting MPI, and checking how the launcher started the ranks.
-#include <sched.h>
+#include "mpi/launch.hpp"
+
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <climits>
+#include <cstdio>
 #include <fstream>
 #include <spdag/detail/scope_guard.hpp>
 #include <spdag/scheduler.hpp>
 #include <thread>
 
+#include "mpi/binding.hpp"
 #include "mpi/hash.hpp"
 #include "mpi/team_state.hpp"
 
@@ -42,6 +45,58 @@ mpi_guard lock_mpi_once_settled() {
   }
 }
 
+/// Guarded by the MPI lock, and never destroyed, since a team may be a static object.
+struct process_state {
+  std::weak_ptr<mpi_session> running;
+  pid_t finaliser = 0;  ///< The process in which spdag has to finalise MPI, if any. The child of a fork() must not.
+  std::list<team_state*> orphans;
+};
+
+process_state& process() {
+  static auto* const state = new process_state;
+  return *state;
+}
+
+// Unlike a thread's id, this cannot pass to a later thread.
+thread_local bool has_started_mpi = false;
+
+/// Needs the MPI lock.
+bool is_finalize_due() noexcept {
+  return process().finaliser == getpid() && process().running.expired() && !is_changing && !mpi_session::is_over();
+}
+
+void finalise_if_due() noexcept {
+  mpi_guard guard = lock_mpi();
+  if (!has_started_mpi || !is_finalize_due()) return;
+  is_changing = true;
+  guard.unlock();
+  MPI_Finalize();
+  is_changing = false;
+}
+
+void end_thread() noexcept {
+  if (has_started_mpi) mpi_session::destroy_orphans();
+  finalise_if_due();
+}
+
+void end_process() noexcept {
+  end_thread();
+  if (const mpi_guard guard = lock_mpi(); !is_finalize_due()) return;
+  static_cast<void>(
+      std::fputs("spdag: MPI was not finalised, since only the thread that made the first team may do that, and the "
+                 "last team ended elsewhere. Make the first team on the main thread.\n",
+                 stderr));
+}
+
+// The last team may end on another thread, and then this one finalises MPI as it ends itself. These are made after MPI
+// has started, so that they run before its own exit handlers.
+void finalise_when_this_thread_ends() {
+  has_started_mpi = true;
+  static const scope_guard at_exit(end_process);
+  if (syscall(SYS_gettid) == getpid()) return;
+  thread_local const scope_guard at_thread_exit(end_thread);
+}
+
 }  // namespace
 
 bool mpi_session::is_over() noexcept {
@@ -51,69 +106,100 @@ bool mpi_session::is_over() noexcept {
 }
 
 std::shared_ptr<mpi_session> mpi_session::join() {
-  static auto& running = *new std::weak_ptr<mpi_session>;
   std::shared_ptr<mpi_session> session;
   mpi_guard guard = lock_mpi_once_settled();
   if (is_over())
     throw usage_error(
         "spdag: MPI has been finalised and cannot start again; keep one team for the whole run, or start MPI yourself");
-  session = running.lock();
-  if (!session) running = session = std::make_shared<mpi_session>();
-  int started = 0, level = 0;
+  int started = 0;
   MPI_Initialized(&started);
   if (started == 0) {
     is_changing = true;
     const scope_guard changed([] { is_changing = false; });
     guard.unlock();
+    int level = 0;
     check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level), "MPI_Init_thread");
+    finalise_when_this_thread_ends();
     guard.lock();
-    session->finalises = true;
+    process().finaliser = getpid();
   }
-  MPI_Query_thread(&level);
-  guard.unlock();  // Starting a scheduler may run the loader too.
-  if (level < MPI_THREAD_SERIALIZED && worker_count() > 1) {
-    throw usage_error(
-        "spdag: workers take turns to call MPI, so start it with MPI_Init_thread and MPI_THREAD_SERIALIZED");
+  learn_thread_level();
+  check_may_call_mpi();
+  session = process().running.lock();
+  if (!session) {
+    process().running = session = std::make_shared<mpi_session>();
+    if (is_funneled()) session->watch_for_finalize();
   }
+  guard.unlock();
+  destroy_orphans();
   return session;
 }
 
+// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, while all of MPI still works.
+void mpi_session::watch_for_finalize() {
+  const auto on_delete = [](MPI_Comm, int, void* key, void*) {
+    MPI_Comm_free_keyval(static_cast<int*>(key));
+    destroy_orphans();
+    return MPI_SUCCESS;
+  };
+  check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &finalize_key_, nullptr),
+            "MPI_Comm_create_keyval");
+  check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, finalize_key_, &finalize_key_), "MPI_Comm_set_attr");
+}
+
 mpi_session::~mpi_session() {
+  if (const mpi_guard guard = lock_mpi(); finalize_key_ != MPI_KEYVAL_INVALID)
+    MPI_Comm_delete_attr(MPI_COMM_SELF, finalize_key_);
+  finalise_if_due();
+}
+
+void mpi_session::never_finalise() noexcept { process().finaliser = 0; }
+
+void mpi_session::dispose(team_state* team) noexcept {
+  team->note_unwinding();
+  if (!may_call_mpi()) {
+    const mpi_guard guard = lock_mpi();
+    process().orphans.push_back(team);
+    return;
+  }
+  destroy_orphans();
+  delete team;
+}
+
+// They go in the order in which they ended, which is the order in which the other ranks wait for them.
+void mpi_session::destroy_orphans() noexcept {
+  if (!is_funneled()) return;
   mpi_guard guard = lock_mpi();
-  if (!finalises || is_over()) return;
-  is_changing = true;
+  const std::list<team_state*> orphans = std::exchange(process().orphans, {});
   guard.unlock();
-  MPI_Finalize();
-  is_changing = false;
+  for (const team_state* each : orphans) delete each;
 }
 
-bool is_confined_to_one_core() {
-  cpu_set_t allowed;
-  if (std::getenv("SPDAG_WORKERS") != nullptr || std::thread::hardware_concurrency() <= 1) return false;
-  if (sched_getaffinity(getpid(), sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) != 1) return false;
-  // OpenMP may have bound the main thread, which a scheduler sees through. The default one may yet be configured.
-  return scheduler().workers() == 1;
-}
+rank_setup rank_setup::find() { return {is_confined_to_one_core(), is_funneled() && worker_count() > 1}; }
 
-void check_launch(MPI_Comm comm, bool is_confined) {
+void check_launch(MPI_Comm comm, rank_setup own) {
   static const std::uint64_t own_hash = hash_of_executable();
   static bool has_warned = false;
   int rank = 0;
   MPI_Comm_rank(comm, &rank);
   std::uint64_t first_hash = own_hash;
   check_mpi(MPI_Bcast(&first_hash, 1, MPI_UINT64_T, 0, comm), "MPI_Bcast");
-  std::array<int, 2> lowest{own_hash != first_hash ? rank : INT_MAX, !has_warned && is_confined ? rank : INT_MAX};
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, lowest.data(), 2, MPI_INT, MPI_MIN, comm), "MPI_Allreduce");
-  const auto [different, confined] = lowest;
+  const auto own_if = [rank](bool condition) { return condition ? rank : INT_MAX; };
+  std::array lowest{own_if(own_hash != first_hash), own_if(own.has_too_many_workers),
+                    own_if(!has_warned && own.is_confined)};
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, lowest.data(), static_cast<int>(lowest.size()), MPI_INT, MPI_MIN, comm),
+            "MPI_Allreduce");
+  const auto [different, crowded, confined] = lowest;
+  if (crowded != INT_MAX) throw usage_error(several_workers + (" on rank " + std::to_string(crowded)));
   if (different != INT_MAX)
     throw usage_error("spdag: ranks 0 and " + std::to_string(different) + " run different executables");
   has_warned = has_warned || confined != INT_MAX;
   if (confined != rank) return;
-  static_cast<void>(
-      std::fprintf(stderr,
-                   "spdag: rank %d is bound to one core, and so has one worker. Launch with --bind-to none or "
-                   "--cpus-per-task, or set SPDAG_WORKERS=1 if that is intended.\n",
-                   rank));
+  static_cast<void>(std::fprintf(
+      stderr,
+      "spdag: rank %d is bound to one core, and so its workers use no other. Launch with --bind-to none or "
+      "--cpus-per-task, or set SPDAG_WORKERS if that is intended.\n",
+      rank));
 }
 
 }  // namespace detail

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <spdag/finish.hpp>
 #include <spdag/mpi/execute_tasks.hpp>
+#include <spdag/scheduler.hpp>
 
 #include "mpi/finish_state.hpp"
 
@@ -18,6 +19,8 @@ class reduction_state final : public finish_state, private lifelines {
  public:
   reduction_state(const mpi::team& its_members, const reduction_request& request)
       : finish_state(its_members), request_(request) {
+    // Any worker may have to send its tasks to another rank.
+    if (is_funneled() && team.size > 1 && worker_count() > 1) team.refuse(id, several_workers);
     for (int distance = 1; distance < team.size; distance *= 2) hungry_.push_back((team.rank + distance) % team.size);
     attention_ = !hungry_.empty();
   }

@@ -37,13 +37,13 @@ team_state::~team_state() {
   if (!mpi_session::is_over()) {
     guard.unlock();
     try {
-      take_leave(std::uncaught_exceptions() > exceptions_at_start_);
+      take_leave(was_unwound_);
       guard.lock();
       windows.free_all();
       MPI_Comm_free(&comm);
     } catch (const std::exception&) {
       if (!guard) guard.lock();
-      session->finalises = false;
+      mpi_session::never_finalise();
     }
   }
   stop_polling();
@@ -52,6 +52,14 @@ team_state::~team_state() {
 void team_state::check_rank(int other) const {
   if (other >= 0 && other < size) return;
   throw std::out_of_range("spdag: there is no rank " + std::to_string(other) + " in a team of " + std::to_string(size));
+}
+
+void team_state::refuse(collective_id call, const char* reason) {
+  const mpi_guard guard = lock_mpi();
+  for (int other = 0; other < size; ++other) {
+    if (other != rank) send(other, {message_kind::refusal, 0, call, 0}, fault{rank, reason}.encode());
+  }
+  throw usage_error(reason);
 }
 
 collective* team_state::innermost() const {
@@ -119,6 +127,7 @@ const std::shared_ptr<team_state>& team_access::for_collective(const mpi::team& 
 }
 
 void run_with_mpi_lock(action body) {
+  check_may_call_mpi();
   const mpi_guard guard = lock_mpi();
   body();
 }
@@ -137,7 +146,7 @@ rank_error::~rank_error() = default;
 
 team::team(MPI_Comm members) {
   const std::shared_ptr<detail::mpi_session> session = detail::mpi_session::join();
-  const bool is_confined = detail::is_confined_to_one_core();
+  const auto setup = detail::rank_setup::find();
   const detail::mpi_guard guard = detail::lock_mpi();
   int is_inter = 0;
   if (members != MPI_COMM_NULL) MPI_Comm_test_inter(members, &is_inter);
@@ -146,8 +155,8 @@ team::team(MPI_Comm members) {
   MPI_Comm own = MPI_COMM_NULL;
   detail::check_mpi(MPI_Comm_dup(members, &own), "MPI_Comm_dup");
   detail::scope_guard undo([&] { MPI_Comm_free(&own); });
-  detail::check_launch(own, is_confined);
-  state_ = std::make_shared<detail::team_state>(session, own);
+  detail::check_launch(own, setup);
+  state_.reset(new detail::team_state(session, own), detail::mpi_session::dispose);
   undo.dismiss();
 }
 
@@ -172,7 +181,7 @@ team team::split(int colour, int key) {
   const detail::mpi_guard guard = detail::lock_mpi();
   MPI_Comm part = MPI_COMM_NULL;
   detail::check_mpi(MPI_Comm_split(state_->comm, colour, key, &part), "MPI_Comm_split");
-  return {std::make_shared<detail::team_state>(state_->session, part, state_), nullptr};
+  return {{new detail::team_state(state_->session, part, state_), detail::mpi_session::dispose}, nullptr};
 }
 
 }  // namespace mpi

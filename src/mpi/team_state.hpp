@@ -4,37 +4,26 @@
 #include <list>
 
 #include "mpi/collective.hpp"
+#include "mpi/launch.hpp"
+#include "mpi/main_thread.hpp"
 #include "mpi/window.hpp"
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-/// Keeps MPI running, if spdag started it.
-class mpi_session {
- public:
-  /// Call it without the MPI lock. Throws usage_error.
-  static std::shared_ptr<mpi_session> join();
-  static bool is_over() noexcept;
-  ~mpi_session();
-
-  bool finalises = false;
-};
-
-/// Whether the launcher has left this rank one worker by default. Call it without the MPI lock.
-bool is_confined_to_one_core();
-
-/// Collective and blocking. Throws usage_error if the executables differ, and warns of a launcher's binding.
-void check_launch(MPI_Comm comm, bool is_confined);
-
 class team_state final : private pollable {
  public:
   /// Takes `own`. Needs the MPI lock.
   team_state(std::shared_ptr<mpi_session> its_session, MPI_Comm own, std::shared_ptr<team_state> whole = nullptr);
   ~team_state();
+  /// Called by the thread that lets go of the team, which may not be the one that destroys it.
+  void note_unwinding() noexcept { was_unwound_ = std::uncaught_exceptions() > exceptions_at_start_; }
 
   /// Throws std::out_of_range.
   void check_rank(int other) const;
+  /// Throws usage_error in place of a collective call, which then throws rank_error on the other ranks.
+  [[noreturn]] void refuse(collective_id call, const char* reason);
 
   /// These take the MPI lock. `open` gives the call any messages that came early.
   collective* innermost() const;  ///< Of this team, or else of one that it was split from.
@@ -65,6 +54,7 @@ class team_state final : private pollable {
   collective* innermost_ = nullptr;
   std::uint64_t outermost_calls_ = 0;
   std::multimap<collective_id, held_message> early_;
+  bool was_unwound_ = false;
   const int exceptions_at_start_ = std::uncaught_exceptions();
 };
 

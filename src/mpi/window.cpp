@@ -3,6 +3,8 @@
 #include <string>
 #include <utility>
 
+#include "mpi/main_thread.hpp"
+
 namespace spdag {
 inline namespace v1 {
 namespace detail {
@@ -17,6 +19,7 @@ std::set<window_table*>& all_tables() {
 }  // namespace
 
 std::uint64_t window::retire() {
+  check_may_call_mpi();
   for (int done = 1; done != 0 && !transfers.empty();) {
     check_mpi(MPI_Test(&transfers.front(), &done, MPI_STATUS_IGNORE), "MPI_Test");
     if (done == 0) break;
@@ -35,6 +38,7 @@ MPI_Request* window::begin_transfer() {
 // tested.
 bool window::is_complete(transfer_number last) {
   while (std::min(first_in_round, first_waiting) <= last) {
+    check_may_call_mpi();
     if (first_in_round == none) {
       for (const int rank : std::exchange(written, {})) {
         check_mpi(MPI_Rget(&probes[rank], 1, MPI_BYTE, rank, 0, 1, MPI_BYTE, handle,
@@ -98,6 +102,7 @@ bool window_table::are_all_complete(transfer_number last) {
 
 void window_table::synchronise_all() {
   for (const window_table* table : all_tables()) {
+    if (!table->windows_.empty()) check_may_call_mpi();
     for (const window& each : table->windows_) check_mpi(MPI_Win_sync(each.handle), "MPI_Win_sync");
   }
 }

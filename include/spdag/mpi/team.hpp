@@ -43,10 +43,12 @@ class SPDAG_API rank_error : public std::runtime_error {
 /// time. Those are making and destroying it, split, finish, execute_tasks, and making a coarray or an event.
 class SPDAG_API team {
  public:
-  /// Starts MPI unless it is running. If so, the last team to go finalises it. It blocks, as MPI_Comm_dup does.
+  /// Starts MPI unless it is running. If so, this thread finalises it: with the last team, or as it ends itself if that
+  /// team ends on another thread. It blocks, as MPI_Comm_dup does.
   ///
   /// Throws usage_error if the ranks run different executables, if MPI has been finalised, or if there are several
-  /// workers and MPI was started with less than MPI_THREAD_SERIALIZED.
+  /// workers and MPI was started with less than MPI_THREAD_SERIALIZED. At such a level, this and every other call that
+  /// needs MPI also throws it on any thread but the one that started MPI.
   explicit team(MPI_Comm members = MPI_COMM_WORLD);
   /// Using a team that has been moved from throws usage_error.
   team(team&& other) noexcept;
