@@ -57,6 +57,14 @@ process_state& process() {
   return *state;
 }
 
+// MPICH can abort if it is finalised with a window open. Open MPI leaves the memory readable, which programs may rely
+// on.
+#ifdef OPEN_MPI
+constexpr bool must_close_windows = false;
+#else
+constexpr bool must_close_windows = true;
+#endif
+
 // Unlike a thread's id, this cannot pass to a later thread.
 thread_local bool has_started_mpi = false;
 
@@ -128,7 +136,7 @@ std::shared_ptr<mpi_session> mpi_session::join() {
   session = process().running.lock();
   if (!session) {
     process().running = session = std::make_shared<mpi_session>();
-    if (is_funneled()) session->watch_for_finalize();
+    if (is_funneled() || must_close_windows) session->watch_for_finalize();
   }
   guard.unlock();
   destroy_orphans();
@@ -137,10 +145,17 @@ std::shared_ptr<mpi_session> mpi_session::join() {
 
 // MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, while all of MPI still works.
 void mpi_session::watch_for_finalize() {
-  const auto on_delete = [](MPI_Comm, int, void* key, void*) {
-    MPI_Comm_free_keyval(static_cast<int*>(key));
+  const auto on_delete = [](MPI_Comm, int key, void* own_key, void*) -> int {
+    MPI_Comm_free_keyval(&key);
+    // The session's destructor deletes the attribute too, and has then cleared its key.
+    if (std::exchange(*static_cast<int*>(own_key), MPI_KEYVAL_INVALID) == MPI_KEYVAL_INVALID) return MPI_SUCCESS;
     destroy_orphans();
-    return MPI_SUCCESS;
+    try {
+      if (must_close_windows) window_table::close_all();
+      return MPI_SUCCESS;
+    } catch (const std::exception&) {
+      return MPI_ERR_OTHER;
+    }
   };
   check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &finalize_key_, nullptr),
             "MPI_Comm_create_keyval");
@@ -149,7 +164,7 @@ void mpi_session::watch_for_finalize() {
 
 mpi_session::~mpi_session() {
   if (const mpi_guard guard = lock_mpi(); finalize_key_ != MPI_KEYVAL_INVALID)
-    MPI_Comm_delete_attr(MPI_COMM_SELF, finalize_key_);
+    MPI_Comm_delete_attr(MPI_COMM_SELF, std::exchange(finalize_key_, MPI_KEYVAL_INVALID));
   finalise_if_due();
 }
 

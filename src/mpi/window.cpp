@@ -11,9 +11,15 @@ namespace detail {
 
 namespace {
 
-std::set<window_table*>& all_tables() {
-  static auto* const tables = new std::set<window_table*>;
+/// In the order in which their teams were made, on which the ranks agree.
+std::list<window_table*>& all_tables() {
+  static auto* const tables = new std::list<window_table*>;
   return *tables;
+}
+
+void close(window& open) {
+  check_mpi(MPI_Win_unlock_all(open.handle), "MPI_Win_unlock_all");
+  check_mpi(MPI_Win_free(&open.handle), "MPI_Win_free");
 }
 
 }  // namespace
@@ -55,11 +61,11 @@ bool window::is_complete(transfer_number last) {
   return true;
 }
 
-window_table::window_table() { all_tables().insert(this); }
+window_table::window_table() { all_tables().push_back(this); }
 
 window_table::~window_table() {
   const mpi_guard guard = lock_mpi();
-  all_tables().erase(this);
+  all_tables().remove(this);
 }
 
 window& window_table::allocate(MPI_Comm comm, std::size_t bytes) {
@@ -83,11 +89,17 @@ std::string window_table::released() const {
 void window_table::free(std::string_view agreed) {
   auto each = windows_.begin();
   for (const char is_released : agreed) {
-    if (is_released != 0) {
-      check_mpi(MPI_Win_unlock_all(each->handle), "MPI_Win_unlock_all");
-      check_mpi(MPI_Win_free(&each->handle), "MPI_Win_free");
-    }
+    if (is_released != 0) close(*each);
     each = is_released != 0 ? windows_.erase(each) : std::next(each);
+  }
+}
+
+void window_table::close_all() {
+  poll_until([] { return are_all_complete() ? wait_state::over : wait_state::idle; });
+  const mpi_guard guard = lock_mpi();
+  for (window_table* table : all_tables()) {
+    for (window& each : table->windows_) close(each);
+    table->closed_.splice(table->closed_.end(), table->windows_);
   }
 }
 

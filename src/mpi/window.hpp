@@ -60,6 +60,8 @@ class window_table {
   static bool are_all_complete(transfer_number last = window::latest);
   /// Orders this rank's own accesses to its parts with other ranks' transfers.
   static void synchronise_all();
+  /// Collective and blocking, for MPI_Finalize. Coarrays may outlive it, and can then only be destroyed.
+  static void close_all();
 
   window_table();
   window_table(const window_table&) = delete;
@@ -67,7 +69,7 @@ class window_table {
   ~window_table();
 
  private:
-  std::list<window> windows_;
+  std::list<window> windows_, closed_;
 };
 
 }  // namespace detail
