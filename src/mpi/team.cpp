@@ -55,10 +55,11 @@ void team_state::check_rank(int other) const {
 }
 
 void team_state::refuse(collective_id call, const char* reason) {
-  const mpi_guard guard = lock_mpi();
+  mpi_guard guard = lock_mpi();
   for (int other = 0; other < size; ++other) {
     if (other != rank) send(other, {message_kind::refusal, 0, call, 0}, fault{rank, reason}.encode());
   }
+  guard.unlock();
   throw usage_error(reason);
 }
 
@@ -156,7 +157,7 @@ team::team(MPI_Comm members) {
   detail::check_mpi(MPI_Comm_dup(members, &own), "MPI_Comm_dup");
   detail::scope_guard undo([&] { MPI_Comm_free(&own); });
   detail::check_launch(own, setup);
-  state_.reset(new detail::team_state(session, own), detail::mpi_session::dispose);
+  state_ = {new detail::team_state(session, own), detail::mpi_session::dispose};
   undo.dismiss();
 }
 
