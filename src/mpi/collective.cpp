@@ -57,14 +57,20 @@ std::string fault::encode() const {
 
 collective::collective(const mpi::team& members, std::string what)
     : collective(*team_access::for_collective(members), team_access::for_collective(members)->next_id(),
-                 std::move(what)) {}
+                 std::move(what)) {
+  if (!may_call_mpi()) team.refuse(id, off_main_thread);
+  mpi_session::destroy_orphans();
+}
 
 collective::collective(team_state& its_team, collective_id name, std::string what)
     : team(its_team), outer(its_team.innermost()), id(name), description(std::move(what)) {}
 
 bool collective::has_its_turn() const noexcept { return team.pending.is_empty(); }
 
-void collective::receive(held_message message) { steps_.push_back(std::move(message)); }
+void collective::receive(held_message message) {
+  if (message.header.kind == message_kind::refusal) return void(refusal_ = fault::decode(message.payload));
+  steps_.push_back(std::move(message));
+}
 
 void collective::throw_if_failed() const {
   for (const collective* each = this; each != nullptr; each = each->outer) {
@@ -74,8 +80,10 @@ void collective::throw_if_failed() const {
 
 void collective::throw_if_deserted() const {
   if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("spdag: the other ranks did not answer");
+  if (refusal_) refusal_->raise();
   team.throw_if_departed(id.outermost);
   for (const collective* each = outer; each != nullptr; each = each->outer) {
+    if (each->refusal_) each->refusal_->raise();
     if (each->is_deserted) each->error->raise();
   }
 }
@@ -85,18 +93,19 @@ std::string collective::describe_mismatch(int other, std::string_view its_call) 
          ", and rank " + std::to_string(other) + " is in " + std::string(its_call);
 }
 
-// After a desertion ranks do leave calls out, and steps of those may arrive long afterwards. So the parent only
-// objects. The ranks are out of step if the child is still in that call, and neither has heard of a desertion.
+// After a desertion or a refusal ranks do leave calls out, and steps of those may arrive long afterwards. So the parent
+// only objects. The ranks are out of step if the child is still in that call, and neither has heard of either.
 void collective::check_for_omission(int awaited) {
   for (const collective* each = this; each != nullptr; each = each->outer) {
-    if (each->is_deserted) return;
+    if (each->is_deserted || each->refusal_) return;
   }
   if (const auto stray = team.unread_steps.find(awaited); stray != team.unread_steps.end()) {
-    team.send(awaited, {message_kind::objection, 0, stray->second, id.outermost}, description);
+    if (stray->second.outermost > team.last_refused)
+      team.send(awaited, {message_kind::objection, 0, stray->second, id.outermost}, description);
     team.unread_steps.erase(stray);
   }
   for (const held_message& each : steps_) {
-    if (each.header.kind != message_kind::objection) continue;
+    if (each.header.kind != message_kind::objection || each.header.type <= team.last_refused) continue;
     team.depart(std::min(id.outermost, each.header.type),
                 {team.rank, describe_mismatch(each.sender, each.payload) + ", so one has left a call out"});
   }

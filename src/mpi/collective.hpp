@@ -94,6 +94,7 @@ class collective {
   void check_for_omission(int awaited);
   std::string describe_mismatch(int other, std::string_view its_call) const;
 
+  std::optional<fault> refusal_;
   std::uint32_t reductions_ = 0;
   std::vector<held_message> steps_;
 };
