@@ -56,6 +56,8 @@ foreach(name fork_cost cactus_memory)
   spdag_enable_warnings(${name})
 endforeach()
 
+add_subdirectory(servers)
+
 if(TARGET spdag::mpi)
   foreach(program random_access distributed_fft)
     add_executable(${program} ${program}.cpp)

@@ -62,7 +62,7 @@ taskflow_prefix=$cache/taskflow
 
 # install_bench_packages [PACKAGE...]: also the rivals. Debian has no Taskflow, so that comes from conda-forge.
 install_bench_packages() {
-  install_build_packages libcli11-dev libssl-dev libtbb-dev libhwy-dev "$@"
+  install_build_packages libcli11-dev libssl-dev libtbb-dev libhwy-dev libboost-fiber-dev zlib1g-dev "$@"
   [[ ! -d $taskflow_prefix/include ]] || return 0
   if has_program micromamba; then
     say "installing Taskflow from conda-forge in $taskflow_prefix"
