@@ -22,6 +22,7 @@
 #include "random/isolation_check.hpp"
 #include "random/program.hpp"
 #include "random/serial_run.hpp"
+#include "random/server_steps.hpp"
 #include "random/sync_steps.hpp"
 #include "random/value.hpp"
 #include "support/counted.hpp"
@@ -99,7 +100,7 @@ class parallel_run {
       case kind::leaf:
         return own;
       case kind::delay:
-        std::this_thread::yield();
+        let_others_run(self.variant);
         return own;
       case kind::fail:
         throw support::failure{self.id};
@@ -165,6 +166,14 @@ class parallel_run {
         return product(under_mutex(tasks_of(self, around), self.variant));
       case kind::semaphore:
         return product(under_semaphore(tasks_of(self, around), self.variant));
+      case kind::pipeline:
+        return through_pipeline(tasks_of(self, around), self.variant);
+      case kind::channel:
+        return through_channel(tasks_of(self, around), self.variant);
+      case kind::task_group:
+        return product(through_task_group(tasks_of(self, around)));
+      case kind::when_any:
+        return through_when_any(tasks_of(self, around), self.variant);
       case kind::cancellable:
         return cancellable(self, around, own);
       case kind::request:

@@ -48,6 +48,10 @@ enum class kind {
   permit,
   mutex,  ///< The children contend for a lock, as in `semaphore`, and hold it while they run.
   semaphore,
+  pipeline,
+  channel,
+  task_group,
+  when_any,
   cancellable,
   request,   ///< A leaf that cancels an enclosing cancellable.
   withdraw,  ///< Submits its children and cancels their future.
@@ -75,7 +79,7 @@ struct kind_traits {
   job_rule job = job_rule::keeps;
 };
 
-inline constexpr std::array<kind_traits, 34> kinds{{
+inline constexpr std::array<kind_traits, 38> kinds{{
     {kind::leaf, "leaf", forks, 200, 0, finish_rule::keeps},
     {kind::sequence, "sequence", forks, 4, 4, finish_rule::keeps},
     {kind::fork_join, "fork_join", forks, 10, 4, finish_rule::keeps},
@@ -104,6 +108,10 @@ inline constexpr std::array<kind_traits, 34> kinds{{
     {kind::permit, "permit", waits, 1, 3, finish_rule::hides},
     {kind::mutex, "mutex", waits, 2, 12, finish_rule::hides},
     {kind::semaphore, "semaphore", waits, 2, 12, finish_rule::hides},
+    {kind::pipeline, "pipeline", waits, 2, 12, finish_rule::hides},
+    {kind::channel, "channel", waits, 2, 6, finish_rule::hides},
+    {kind::task_group, "task_group", waits, 2, 6, finish_rule::hides, job_rule::submits},
+    {kind::when_any, "when_any", waits, 2, 2, finish_rule::hides, job_rule::submits},
     {kind::cancellable, "cancellable", cancels, 5, 3, finish_rule::hides},
     {kind::request, "request", cancels, 12, 0, finish_rule::keeps},
     {kind::withdraw, "withdraw", cancels, 2, 4, finish_rule::hides, job_rule::submits},
