@@ -12,7 +12,8 @@ namespace detail {
 SPDAG_API void sleep_to(time_limit limit);
 }  // namespace detail
 
-/// Lets the other tasks that are waiting for this thread run first, and one that has not started yet.
+/// Lets the other tasks that are waiting for this thread run first. Once each has had a go, one that has
+/// not started yet gets one too.
 SPDAG_API void yield() noexcept;
 
 /// These two throw `cancelled` as soon as the task is, and std::bad_alloc if the worker could not go on.

@@ -79,7 +79,7 @@ SPDAG_INLINE bool needs_attention() noexcept { return this_worker().needs_attent
 /// Lets other fibers and new jobs run first, if the policy says that they should.
 void yield() noexcept;
 
-/// Lets the thread's other fibers, and one task that has not started, run first in any case.
+/// Lets the thread's other fibers run first in any case.
 void give_way() noexcept;
 
 /// Whether the running task should skip work now. Once true, it stays so until the task throws.

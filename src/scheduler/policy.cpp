@@ -15,7 +15,7 @@ struct level_filter {
   }
 
   priority wanted;
-  int patience = 16;
+  std::size_t patience = 16;
 };
 
 }  // namespace
@@ -40,9 +40,15 @@ choice policy::at_yield(fiber& running) noexcept {
   lane& own = ready.current();
   own.rotate(false);
   own.retire(running);
-  own.closed_for = own_wait_ = 0;
-  own.oldest_is_due = true;
+  // New work gets one start in each round of yields. With more, tasks that all yield would all be begun at once.
+  const bool opens = ++yields_ >= own.size();
+  if (opens) {
+    yields_ = own_wait_ = 0;
+    own.oldest_is_due = true;
+  }
+  const std::size_t closed_for = std::exchange(own.closed_for, opens ? 0 : 1);
   const choice chosen = pick(true, is_new_turn);
+  own.closed_for = closed_for;
   time_turn_if_needed(chosen, is_new_turn);
   return chosen;
 }
@@ -114,7 +120,8 @@ choice policy::pick(bool needs_stack, bool is_new_turn) noexcept {
     const bool is_wanted = level == priority::high     ? jobs.has_high_jobs()
                            : level == priority::normal ? jobs.has_low_jobs() || is_favoured
                                                        : jobs.has_low_jobs() && is_favoured;
-    if (const taken_task found = is_wanted ? seek(needs_stack, is_new_turn || level == last) : taken_task{})
+    if (const taken_task found =
+            is_wanted ? seek(needs_stack, is_new_turn || level == last, is_new_turn || is_favoured) : taken_task{})
       return {nullptr, found};
   }
   return {};
@@ -135,11 +142,12 @@ bool policy::may_start_task(bool needs_stack) noexcept {
 }
 
 // Finds a task for the current lane, which has no fiber to run, so that lower priorities have to wait for it.
-taken_task policy::seek(bool needs_stack, bool may_steal) noexcept {
+taken_task policy::seek(bool needs_stack, bool may_steal, bool is_thorough) noexcept {
   constexpr int victims = 4;
   scheduler_state& scheduler = *self_.scheduler;
   if (!scheduler.threads.is_on_duty(self_) || !may_start_task(needs_stack)) return {};
   level_filter filter{ready.level()};
+  if (is_thorough) filter.patience = SIZE_MAX;  // Otherwise a task could lie for ever under those of other priorities.
   const auto select = [&](const task_scope& scope) {
     if (const selection verdict = filter(scope); verdict != selection::take) return verdict;
     if (scheduler.backlog.holds_back(scope.its_job())) return selection::stop;

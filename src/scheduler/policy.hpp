@@ -64,7 +64,7 @@ class policy final : timer {
   choice pick(bool needs_stack, bool is_new_turn) noexcept;
   choice pick_in_lane(bool needs_stack) noexcept;
   bool may_start_task(bool needs_stack) noexcept;
-  taken_task seek(bool needs_stack, bool may_steal) noexcept;
+  taken_task seek(bool needs_stack, bool may_steal, bool is_thorough) noexcept;
   choice admit_new_work(bool needs_stack) noexcept;
   void time_turn_if_needed(const choice& chosen, bool is_new_turn) noexcept;
 
@@ -75,6 +75,7 @@ class policy final : timer {
   bool ran_woken_ = false;    // Whether the last choice was a woken fiber.
   bool inbox_first_ = false;  // Starts from the oldest end alternate between the inbox and the worker's own queue.
   precedence precedence_;
+  std::size_t yields_ = 0;  // Since one of them last opened new work.
   std::size_t overdue_ = 0;
   std::size_t own_wait_ = 0;  // How many turns must end before the own queue is next taken from its oldest end.
 };

@@ -109,6 +109,23 @@ TEST_P(priorities_on, tasks_of_all_levels_wake_one_another) {
   EXPECT_EQ(total, 600);
 }
 
+TEST(priorities, find_a_low_task_under_many_normal_ones) {
+  std::atomic<bool> has_run{false};
+  const std::function<void()> chain = [&] {
+    if (!has_run) spdag::submit(chain);
+  };
+  spdag::scheduler pool(1);
+  pool.submit(priority::low, [&] {
+    auto child = spdag::submit([&] { has_run = true; });
+    spdag::submit(priority::normal, [&] {
+      for (int started = 0; started < 100; ++started) spdag::submit(chain);
+    });
+    child.get();
+  });
+  EXPECT_TRUE(support::eventually([&] { return has_run.load(); }));
+  has_run = true;
+}
+
 TEST(priorities, give_each_lower_level_one_turn_in_sixteen) {
   spdag::detail::precedence levels;
   std::array<int, 3> turns{};

@@ -117,6 +117,12 @@ SPDAG_TEST(yielding, lets_unstarted_and_other_yielding_tasks_run) {
   EXPECT_EQ(turn, 300);
 }
 
+TEST(yielding_on_one_thread, does_not_begin_all_the_tasks_at_once) {
+  spdag::scheduler pool(1);
+  pool.run([] { spdag::parallel_for(0, 5000, [](int) { spdag::yield(); }); });
+  EXPECT_LT(pool.stats().fibers_created, 500U);
+}
+
 TEST(sleeping_outside_a_task, blocks_the_thread) {
   const auto began = steady_clock::now();
   spdag::yield();
