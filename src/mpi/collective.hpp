@@ -67,6 +67,8 @@ class collective {
   virtual wait_state waiting_state() const noexcept { return wait_state::idle; }
   /// Whether the asynchronous calls that come before this one have ended.
   virtual bool has_its_turn() const noexcept;
+  /// Whether it would wait for an asynchronous call that began inside it now.
+  virtual bool awaits_inner_calls() const noexcept { return false; }
   virtual void receive(held_message message);
   /// Called when this call or one round it fails.
   virtual void on_failure() noexcept {}

@@ -43,6 +43,7 @@ struct finish_state : collective {
   class started_call;
 
   wait_state waiting_state() const noexcept override { return running_ > 0 ? wait_state::busy : wait_state::idle; }
+  bool awaits_inner_calls() const noexcept override { return running_ > 0; }
   void count_completed(const held_message& call) noexcept { --balance_[call.header.wave > waves_ ? 1 : 0]; }
   void note_error(const fault& heard) noexcept;
   void fail(bool deserts) noexcept;

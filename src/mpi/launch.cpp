@@ -73,13 +73,15 @@ bool is_finalize_due() noexcept {
   return process().finaliser == getpid() && process().running.expired() && !is_changing && !mpi_session::is_over();
 }
 
-void finalise_if_due() noexcept {
-  mpi_guard guard = lock_mpi();
-  if (!has_started_mpi || !is_finalize_due()) return;
+void finalise(mpi_guard guard) noexcept {
   is_changing = true;
   guard.unlock();
   MPI_Finalize();
   is_changing = false;
+}
+
+void finalise_if_due() noexcept {
+  if (mpi_guard guard = lock_mpi(); has_started_mpi && is_finalize_due()) finalise(std::move(guard));
 }
 
 void end_thread() noexcept {
@@ -87,13 +89,16 @@ void end_thread() noexcept {
   finalise_if_due();
 }
 
+// If the right thread can no longer do it, the wrong one is better than none, for which a launcher fails the job.
 void end_process() noexcept {
   end_thread();
-  if (const mpi_guard guard = lock_mpi(); !is_finalize_due()) return;
+  mpi_guard guard = lock_mpi();
+  if (!is_finalize_due()) return;
   static_cast<void>(
-      std::fputs("spdag: MPI was not finalised, since only the thread that made the first team may do that, and the "
-                 "last team ended elsewhere. Make the first team on the main thread.\n",
+      std::fputs("spdag: MPI is being finalised by another thread than the one that made the first team, which its "
+                 "standard forbids. Make the first team on the main thread.\n",
                  stderr));
+  finalise(std::move(guard));
 }
 
 // The last team may end on another thread, and then this one finalises MPI as it ends itself. These are made after MPI

@@ -10,6 +10,8 @@ namespace detail {
 
 void pending_calls::add(std::unique_ptr<pending_call> call, progress_thread& server) {
   pending_call& added = *call;
+  if (added.outer != nullptr && !added.outer->awaits_inner_calls())
+    throw usage_error("spdag: an asynchronous call began outside a collective call that is under way on its team");
   added.team.hand_early_messages_to(added);
   in_order_.push_back(std::move(call));
   scope_guard undo([&] {
