@@ -38,8 +38,9 @@ class thread_pool {
   void add_stand_in(const job& lender) noexcept;
   void dismiss_stand_in(const job& lender) noexcept;
 
+  /// Only by that worker's own thread. One whose waiting tasks keep a ticket stays, since it has another's place.
   bool is_on_duty(const worker& own) const noexcept {
-    return own.thread_index + 1 < workers_ || own.thread_index < on_duty();
+    return own.thread_index + 1 < workers_ || own.held.tasks != 0 || own.thread_index < on_duty();
   }
   /// Holds a thread that is off duty, until that may have changed or it is unparked. It blocks after a short spin.
   void rest(worker& self, bool may_hide) noexcept;

@@ -108,6 +108,25 @@ TEST(worker_index_with_stand_ins, never_bars_the_task_that_a_nested_run_waits_fo
   for (int round = 0; round < 3; ++round) pool.submit(job).get();
 }
 
+TEST(worker_index_with_callers, keeps_a_thread_at_work_whose_waiting_task_has_the_only_ticket) {
+  spdag::scheduler pool(2);
+  for (int round = 0; round < 10; ++round) {
+    support::rendezvous has_begun(2), is_stolen(3), both_run(2);
+    spdag::event is_over;
+    auto blocked = pool.submit([&] { EXPECT_TRUE(has_begun.meet() && is_stolen.meet()); });
+    EXPECT_TRUE(has_begun.meet());
+    std::thread waiting([&] {
+      pool.run(
+          [&] { support::both([&] { EXPECT_TRUE(is_stolen.meet()); }, [&] { is_stolen.arrive(), is_over.wait(); }); });
+    });
+    blocked.get();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));  // The last thread may go off duty meanwhile.
+    pool.run([&] { support::both([&] { EXPECT_TRUE(both_run.meet()); }, [&] { both_run.arrive(); }); });
+    is_over.set();
+    waiting.join();
+  }
+}
+
 TEST(worker_index_with_callers, is_unique_when_the_last_thread_began_before_any_caller) {
   spdag::options settings;
   settings.workers = 3;
