@@ -2,7 +2,6 @@
 // the loops balance them with no grain size. Ctrl-C cancels the loops from the signal handler.
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -12,32 +11,12 @@
 
 #include "command_line.hpp"
 #include "console.hpp"
+#include "interruption.hpp"
 #include "progress_line.hpp"
 #include "ray_tracer.hpp"
 #include "replacement_file.hpp"
 
 namespace {
-
-spdag::cancellation interruption;
-std::atomic<int> caught_signal{0};
-
-void on_signal(int number) {
-  caught_signal = number;
-  interruption.request();
-}
-
-void catch_signals() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction action{};
-    sigaction(number, nullptr, &action);
-    if (action.sa_handler == SIG_IGN) continue;  // As nohup, or a shell's &, asked.
-    action.sa_handler = on_signal;
-    action.sa_flags = SA_RESTART;
-    sigaction(number, &action, nullptr);
-  }
-  // A limit on file size then fails the write, and the temporary file is removed.
-  std::signal(SIGXFSZ, SIG_IGN);
-}
 
 std::vector<std::string> render_rows(unsigned width, unsigned height) {
   std::vector<std::string> rows(height);
@@ -65,15 +44,15 @@ int program(const example::arguments& given) {
   const unsigned width = example::sole_number({given.begin() + 1, given.end()}, "WIDTH", 1280U, 16U, 16384U);
   const unsigned height = width * 9 / 16;
 
-  catch_signals();  // First, so that no signal can leave the temporary file behind.
+  example::catch_signals();  // First, so that no signal can leave the temporary file behind.
   example::replacement_file output(path);
-  spdag::cancellable(interruption, [&] {
+  spdag::cancellable(example::interruption, [&] {
     const std::vector<std::string> rows = render_rows(width, height);
     output.append("P6\n" + std::to_string(width) + ' ' + std::to_string(height) + "\n255\n");
     for (const std::string& row : rows) output.append(row);
   });
   // This also covers a signal that came too late to make a loop skip anything.
-  if (const int number = caught_signal) {
+  if (const int number = example::caught_signal) {
     std::fprintf(stderr, "render: interrupted; nothing was written to %s\n", example::in_quotes(path).c_str());
     return 128 + number;
   }

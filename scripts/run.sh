@@ -31,6 +31,8 @@ launcher=()
 if [[ $example == mpi_* ]]; then
   packages=("${mpi_packages[@]}")
   [[ ${2-} == -h || ${2-} == --help ]] || launcher=("$root/scripts/ranks.sh" "${SPDAG_RANKS:-2}")
+elif [[ $example == parallel_gzip ]]; then
+  packages=(zlib1g-dev)
 fi
 install_build_packages "${packages[@]}"
 configure "$builds/run" -DSPDAG_BUILD_TESTS=OFF

@@ -18,6 +18,7 @@
 #include <spdag/parallel_scan.hpp>
 #include <spdag/parallel_sort.hpp>
 #include <spdag/per_thread.hpp>
+#include <spdag/pipeline.hpp>
 #include <spdag/priority.hpp>
 #include <spdag/profile.hpp>
 #include <spdag/promise.hpp>

@@ -51,6 +51,17 @@ inline void large_asyncs(int count, const indexed_task& visit) {
   });
 }
 
+/// Items yield, so that others pass them and wait at the later stages.
+inline void pipeline(int count, const indexed_task& visit) {
+  using job = std::function<void()>;
+  int next = 0;
+  spdag::pipeline(
+      4, [&] { return next < count ? std::optional<job>(one_visit(next++, visit)) : std::nullopt; },
+      spdag::stage::parallel([](const job& item) { return spdag::yield(), item; }),
+      spdag::stage::serial([](const job& item) { return item; }),
+      spdag::stage::ordered([](const job& item) { item(); }));
+}
+
 inline void nested_finishes(int count, const indexed_task& visit) {
   through::finish(2, [&](int half) { through::finish(count / 2, [&](int i) { visit(2 * i + half); }); });
 }
@@ -293,6 +304,7 @@ inline std::vector<scenario> scenarios() {
       {"parallel_reduce", through::parallel_reduce},
       {"parallel_fold", through::parallel_fold},
       {"graph", through::graph},
+      {"pipeline", uses::pipeline},
       {"sorts_and_scan", uses::sorts_and_scan},
       {"queue", uses::queue},
       {"record", uses::record},

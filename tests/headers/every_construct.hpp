@@ -25,6 +25,8 @@ inline bool is_less(int a, int b) { return a < b; }
 inline void count_vertex(spdag::dag::vertex& /*self*/) { ++calls; }
 inline void count_strand(spdag::work_first::strand& /*self*/) { ++calls; }
 
+inline std::optional<int> until_ten_calls() { return calls < 10 ? std::optional<int>(0) : std::nullopt; }
+
 inline long leaves(spdag::task_pool<int>& pool, int depth) {
   if (depth == 0) return 1;
   pool.enq(depth - 1);
@@ -85,6 +87,12 @@ bool sorts_run() {
   return std::is_sorted(numbers.begin(), numbers.end()) && compared == numbers && stable == numbers;
 }
 
+bool items_flow() {
+  calls = 0;
+  spdag::pipeline(1, until_ten_calls, spdag::stage::ordered(count_index));
+  return calls == 10;
+}
+
 bool values_arrive() {
   spdag::promise<long> reply, unset;
   std::vector<spdag::future<long>> parts;
@@ -97,7 +105,7 @@ bool values_arrive() {
   return spdag::when_all(std::move(parts)).get() == std::vector<long>{7, 1} && handle.try_pop() == 3;
 }
 
-bool all_work() { return tasks_run() && loops_run() && sorts_run() && values_arrive(); }
+bool all_work() { return tasks_run() && loops_run() && sorts_run() && items_flow() && values_arrive(); }
 
 }  // namespace
 }  // namespace every_construct

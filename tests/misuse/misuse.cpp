@@ -103,6 +103,25 @@ int main() {
   spdag::cancellable(stop, [] {});
 #elif defined(NODE_WITH_RESULT)
   spdag::graph().add([] { return 1; });
+#elif defined(PIPELINE_WITHOUT_STAGE)
+  spdag::pipeline(1, [] { return std::optional<int>(); });
+#elif defined(BARE_STAGE)
+  spdag::pipeline(1, [] { return std::optional<int>(); }, [](int) {});
+#elif defined(SOURCE_WITH_ARGUMENT)
+  spdag::pipeline(1, [](int) { return std::optional<int>(); }, spdag::stage::serial([](int) {}));
+#elif defined(SOURCE_WITHOUT_OPTIONAL)
+  spdag::pipeline(1, [] { return 1; }, spdag::stage::serial([](int) {}));
+#elif defined(STAGE_OF_WRONG_TYPE)
+  spdag::pipeline(1, [] { return std::optional<int>(); }, spdag::stage::serial([](char*) {}));
+#elif defined(MUTABLE_PARALLEL_STAGE)
+  spdag::pipeline(1, [] { return std::optional<int>(); }, spdag::stage::parallel([n = 0](int) mutable { ++n; }));
+#elif defined(LAST_STAGE_WITH_RESULT)
+  spdag::pipeline(1, [] { return std::optional<int>(); }, spdag::stage::serial([](int n) { return n; }));
+#elif defined(EARLY_STAGE_WITHOUT_RESULT)
+  spdag::pipeline(
+      1, [] { return std::optional<int>(); }, spdag::stage::serial([](int) {}), spdag::stage::serial([] {}));
+#elif defined(IMMOVABLE_ITEM)
+  spdag::pipeline(1, [] { return std::optional<spdag::mutex>(); }, spdag::stage::serial([](auto&&) {}));
 #elif defined(SPAWN_WITHOUT_STRAND)
   spdag::work_first::run([](auto& root) { spdag::work_first::frame(root).spawn([] {}); });
 #elif defined(SPAWN_WITH_RESULT)
