@@ -170,7 +170,9 @@ int main() try {
   std::puts("| Work | Workers | Serial | spdag | oneTBB | oneTBB ÷ spdag |\n|---|---|---|---|---|---|");
   for (const unsigned workers : {1U, 2U}) race_items<0>("An empty item", 200'000, workers);
   race_items<300>("An item of 300 multiplications", 40'000, 2);
+  race_items<1000>("An item of 1,000", 15'000, 2);
   race_items<3000>("An item of 3,000", 5000, 2);
+  race_items<30'000>("An item of 30,000", 500, 2);
   constexpr std::size_t small = 16, large = 96;
   const log_file input(large);
   race_gzip(input, small, 1);

@@ -1,24 +1,28 @@
 // How items move through a pipeline.
 //
 // An item travels in a *slot*, which is a loose task of a hidden finish. There are at most max_items slots, made when
-// first needed and then used again. A fiber carries its slot through as many stages as it can. A stage that takes one
-// item at a time has a *gate*: a slot that cannot enter is left there, with no stack, and is handed the gate by the
-// slot that leaves before it.
+// first needed and then used again. A fiber carries its slot through as many stages as it can, and leaves it at the
+// first gate that it cannot enter (stage_gate.hpp).
 //
 // The right to call the source is itself a slot, the *head*, which has no item yet. Once the head has one, it pushes an
 // empty slot as the new head and goes on. If no thief takes that, the fiber pops it again, so the source needs no lock.
 // If all the slots are in flight the source is *stalled*, and the next slot to finish becomes the head.
 //
-// Invariant: each slot is free, or waits at one gate, or is on a deque, or is being carried. Until the source ends,
-// there is one head or else the source is stalled. A failure changes none of that: slots lose their items and pass the
-// remaining gates empty, so what the items own is released even while some stage or the source is waiting for it.
-#include <boost/intrusive/set.hpp>
+// Items that are slow enough to be worth sharing would pay for a steal each that way. So then the new head *rests* in
+// the pipeline, and whichever fiber next finishes an item takes it. One task, the *invitation*, brings in idle workers.
+//
+// Invariant: each slot is free, or waits at one gate, or is on a deque, or is being carried, or is the resting head.
+// Until the source ends, there is one head or else the source is stalled, and while the head rests the invitation is
+// pending. A failure changes none of that: slots lose their items and pass the remaining gates empty, so what the items
+// own is released even while some stage or the source is waiting for it.
 #include <forward_list>
 #include <mutex>
 #include <spdag/pipeline.hpp>
 #include <stdexcept>
 #include <vector>
 
+#include "constructs/stage_gate.hpp"
+#include "platform/processor.hpp"
 #include "platform/spin_lock.hpp"
 #include "scheduler/front_end.hpp"
 
@@ -29,7 +33,7 @@ namespace {
 
 class pipeline_run;
 
-struct alignas(cache_line) slot : loose_task, boost::intrusive::set_base_hook<> {
+struct alignas(cache_line) slot : loose_task, ticket {
   /// It ignores `execute`, since a slot has to pass its gates after a failure too.
   static void run(task& erased, bool execute);
   static constexpr task_type its_type{task_kind::loose, run};
@@ -37,53 +41,25 @@ struct alignas(cache_line) slot : loose_task, boost::intrusive::set_base_hook<> 
 
   slot(pipeline_run& its_owner, item_maker make_item) : loose_task(its_type), owner(its_owner), item(make_item()) {}
 
-  friend bool operator<(const slot& one, const slot& other) noexcept { return one.number < other.number; }
-
   pipeline_run& owner;
   const std::unique_ptr<pipeline_item> item;
-  std::uint64_t number = 0;       ///< The item's place in the order of the source.
   std::size_t stage = at_source;  ///< Where it goes on when it is run as a task. It has been handed that gate.
   slot* next_free = nullptr;
   point_ptr last_call;  ///< For an observer: the end of the item's last stage.
 };
 
-class alignas(cache_line) gate {
- public:
-  /// False if the slot has to wait. It then belongs to the gate, and the caller must not touch it.
-  bool enter(slot& arriving) noexcept {
-    const std::lock_guard guard(lock_);
-    if (!is_taken_ && is_due(arriving)) return is_taken_ = true;
-    waiting_.insert(arriving);
-    return false;
-  }
+struct invitation : loose_task {
+  static void run(task& erased, bool execute);
+  static constexpr task_type its_type{task_kind::loose, run};
 
-  /// Returns the slot that has the gate now, if any. The oldest goes first, since an ordered stage may be waiting for
-  /// it.
-  slot* leave() noexcept {
-    const std::lock_guard guard(lock_);
-    assert(is_taken_);
-    ++passed_;
-    is_taken_ = !waiting_.empty() && is_due(*waiting_.begin());
-    if (!is_taken_) return nullptr;
-    slot& oldest = *waiting_.begin();
-    waiting_.erase(waiting_.begin());
-    return &oldest;
-  }
+  explicit invitation(pipeline_run& its_owner) noexcept : loose_task(its_type), owner(its_owner) {}
 
-  ~gate() { assert(!is_taken_ && waiting_.empty()); }
+  pipeline_run& owner;
+};
 
-  stage_kind kind = stage_kind::parallel;  ///< A parallel stage's gate is never entered.
-  point_ptr last_call;                     ///< For an observer. It belongs to the slot that has the gate.
-
- private:
-  bool is_due(const slot& candidate) const noexcept {
-    return kind != stage_kind::ordered || candidate.number == passed_;
-  }
-
-  spin_lock lock_;
-  bool is_taken_ = false;
-  std::uint64_t passed_ = 0;
-  boost::intrusive::multiset<slot> waiting_;
+struct alignas(cache_line) stage_state {
+  stage_gate gate;      ///< A parallel stage uses neither of these.
+  point_ptr last_call;  ///< For an observer. It belongs to the slot that has the gate.
 };
 
 /// The slots that are not in flight. Only the fiber that has the head may call take and give_as_head.
@@ -106,12 +82,28 @@ class slot_supply {
 
   void give_as_head(slot& spent) noexcept { spent.next_free = std::exchange(own_, &spent); }
 
-  /// True if the source was stalled. The slot is then the head, and stays with the caller.
-  bool give(slot& spent) noexcept {
+  /// Returns the head if the caller now has it: `spent` if the source was stalled, or else any head that was resting.
+  slot* give(slot& spent) noexcept {
     const std::lock_guard guard(lock_);
-    if (std::exchange(is_stalled_, false)) return true;
+    if (std::exchange(is_stalled_, false)) return &spent;
     spent.next_free = std::exchange(returned_, &spent);
-    return false;
+    return std::exchange(resting_, nullptr);
+  }
+
+  /// True if the caller must push the invitation.
+  bool rest(slot& head) noexcept {
+    const std::lock_guard guard(lock_);
+    assert(resting_ == nullptr && !is_stalled_);
+    resting_ = &head;
+    return !std::exchange(has_invited_, true);
+  }
+
+  /// For whoever has taken the invitation. Returns the head if it is still resting.
+  slot* accept_invitation() noexcept {
+    const std::lock_guard guard(lock_);
+    assert(has_invited_);
+    has_invited_ = false;
+    return std::exchange(resting_, nullptr);
   }
 
  private:
@@ -120,33 +112,66 @@ class slot_supply {
   item_maker make_item_;
   std::forward_list<slot> all_;
 
-  spin_lock lock_;  // For the two below.
+  spin_lock lock_;  // For all that follows.
   bool is_stalled_ = false;
+  bool has_invited_ = false;
   slot* returned_ = nullptr;
+  slot* resting_ = nullptr;
 };
 
 class pipeline_run {
  public:
   pipeline_run(std::size_t max_items, std::initializer_list<stage_kind> stages, item_maker make_item)
-      : kinds_(stages), gates_(stages.size()), slots_(max_items, make_item) {
-    for (std::size_t stage = 0; stage < stages.size(); ++stage) gates_[stage].kind = stages.begin()[stage];
-  }
+      : kinds_(stages), stages_(stages.size()), slots_(max_items, make_item) {}
 
   void run() {
     scope_.run([this] { work(slots_.take(*this)); });
   }
 
+  void join_in() noexcept { work(slots_.accept_invitation()); }
+
   /// Carries `current`, and then the slots on this fiber's deque, as the finish would.
   void work(slot* current) noexcept {
     while (current != nullptr) {
       const bool is_new = current->stage == slot::at_source;
-      current = is_new && !fill(*current) ? pop_slot() : carry(*current, !is_new);
+      if (is_new && !fill(*current)) {
+        current = pop_slot();
+        continue;
+      }
+      const bool is_timed = is_new && current->number % items_per_sample == 0;
+      const std::uint64_t began = SPDAG_UNLIKELY(is_timed) ? rough_nanoseconds() : 0;
+      current = carry(*current, !is_new);
+      if (SPDAG_UNLIKELY(is_timed)) note_duration(rough_nanoseconds() - began);
     }
   }
 
  private:
-  slot* pop_slot() noexcept {
+  static constexpr std::uint64_t items_per_sample = 61;  // A prime, so as not to follow a pattern in the items.
+  static constexpr std::uint64_t nanoseconds_worth_sharing = 600;
+
+  void note_duration(std::uint64_t nanoseconds) noexcept {
+    const bool shares =
+        nanoseconds >= nanoseconds_worth_sharing && traits_of(*running_scheduler()).settings.workers > 1;
+    if (shares != shares_at_once_) shares_at_once_ = shares;
+  }
+
+  bool shares_at_once() const noexcept { return shares_at_once_.load(std::memory_order_relaxed); }  // Only a hint.
+
+  /// A thief that asks during a stage is answered only after it, when the owner is about to take the task back. So
+  /// unless items are too quick to gain from another worker, a task is made public with no request.
+  SPDAG_INLINE void offer(task& ready) const noexcept {
+    push(ready);
+    if (SPDAG_UNLIKELY(shares_at_once())) promote_all();
+  }
+
+  SPDAG_INLINE void offer_head(slot& head) noexcept {
+    if (SPDAG_LIKELY(!shares_at_once())) return push(head);
+    if (slots_.rest(head)) offer(invitation_);
+  }
+
+  SPDAG_INLINE slot* pop_slot() noexcept {
     task* popped = scope_.next_task();
+    if (SPDAG_UNLIKELY(popped == &invitation_)) return slots_.accept_invitation();
     assert(popped == nullptr || popped->type == &slot::its_type);
     return static_cast<slot*>(popped);
   }
@@ -160,7 +185,7 @@ class pipeline_run {
     head.number = produced_++;
     head.stage = 0;
     try {
-      if (slot* next = slots_.take(*this)) push(*next);
+      if (slot* next = slots_.take(*this)) offer_head(*next);
     } catch (const std::bad_alloc&) {
       scope_.errors.set(std::current_exception());
     }
@@ -171,11 +196,18 @@ class pipeline_run {
   SPDAG_INLINE slot* carry(slot& moving, bool has_gate) noexcept {
     slot* successor = nullptr;
     for (std::size_t stage = moving.stage; stage < kinds_.size(); moving.stage = ++stage, has_gate = false) {
-      if (successor != nullptr) push(*successor);
-      gate* its_gate = kinds_.begin()[stage] == stage_kind::parallel ? nullptr : &gates_[stage];
-      if (its_gate != nullptr && !has_gate && !its_gate->enter(moving)) return pop_slot();
-      call(moving, its_gate != nullptr ? &its_gate->last_call : nullptr, [&] { moving.item->advance(stage); });
-      successor = its_gate != nullptr ? its_gate->leave() : nullptr;
+      if (successor != nullptr) offer(*successor);
+      const auto advance = [&moving, stage] { moving.item->advance(stage); };
+      const stage_kind kind = kinds_.begin()[stage];
+      if (kind == stage_kind::parallel) {
+        call(moving, nullptr, advance);
+        successor = nullptr;
+        continue;
+      }
+      stage_state& state = stages_[stage];
+      if (!has_gate && !state.gate.enter(moving, kind == stage_kind::ordered)) return pop_slot();
+      call(moving, &state.last_call, advance);
+      successor = static_cast<slot*>(state.gate.leave(moving, kind == stage_kind::ordered));
     }
     return retire(moving, successor != nullptr ? successor : pop_slot());
   }
@@ -185,9 +217,9 @@ class pipeline_run {
     spent.stage = slot::at_source;
     if (next != nullptr && next->stage == slot::at_source) {
       slots_.give_as_head(spent);
-    } else if (slots_.give(spent)) {
-      if (next == nullptr) return &spent;
-      push(spent);
+    } else if (slot* head = slots_.give(spent)) {
+      if (next == nullptr) return head;
+      offer_head(*head);
     }
     return next;
   }
@@ -227,19 +259,23 @@ class pipeline_run {
   }
 
   finish_scope scope_{async_rule::passes_through};
-  const std::initializer_list<stage_kind> kinds_;  // The gates have these too, but on cache lines that change.
-  std::vector<gate> gates_;
+  const std::initializer_list<stage_kind> kinds_;  // Apart from stages_, whose cache lines change.
+  std::vector<stage_state> stages_;
+  std::atomic<bool> shares_at_once_{false};
 
   // The rest belongs to the fiber that has the head.
   alignas(cache_line) std::uint64_t produced_ = 0;
   point_ptr last_source_call_;
   slot_supply slots_;
+  invitation invitation_{*this};
 };
 
 void slot::run(task& erased, bool /*execute*/) {
   auto& self = static_cast<slot&>(erased);
   self.owner.work(&self);
 }
+
+void invitation::run(task& erased, bool /*execute*/) { static_cast<invitation&>(erased).owner.join_in(); }
 
 }  // namespace
 

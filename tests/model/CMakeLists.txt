@@ -3,11 +3,11 @@
 find_path(Relacy_INCLUDE_DIR relacy/relacy.hpp REQUIRED)
 
 add_executable(model_tests checker.cpp deque_test.cpp handoff_test.cpp helping_queue_test.cpp incounter_test.cpp
-  pool_queue_test.cpp sleep_test.cpp split_counter_test.cpp)
+  pool_queue_test.cpp sleep_test.cpp split_counter_test.cpp stage_gate_test.cpp)
 target_include_directories(model_tests PRIVATE
   shims ${CMAKE_CURRENT_SOURCE_DIR} .. ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(model_tests SYSTEM PRIVATE ${Relacy_INCLUDE_DIR})
-target_link_libraries(model_tests PRIVATE spdag::dag GTest::gtest_main)
+target_link_libraries(model_tests PRIVATE spdag::dag Boost::headers GTest::gtest_main)
 # Relacy changes stacks with longjmp, which a fortified build takes for corruption.
 target_compile_options(model_tests PRIVATE -O1 -UNDEBUG -U_FORTIFY_SOURCE -fsized-deallocation)
 spdag_enable_warnings(model_tests)

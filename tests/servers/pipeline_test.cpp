@@ -148,17 +148,32 @@ SPDAG_TEST(pipelines_with_thieves, overlap_the_source_and_every_stage) {
                   stage::ordered([&](int n) { EXPECT_TRUE(n == 1 || stages.meet()); }));
 }
 
-// The source is like a client that sends each burst only when it has all the answers to the last.
+/// A source like a client that sends three requests, and then blocks its thread until it has all the answers.
+auto bursts_of_three(int count, const std::atomic<int>& answered) {
+  return [count, &answered, asked = 0]() mutable -> std::optional<int> {
+    if (asked % 3 == 0 && !support::eventually([&] { return answered == asked; })) return std::nullopt;
+    return asked < count ? std::optional<int>(asked++) : std::nullopt;
+  };
+}
+
 SPDAG_TEST(pipelines, finish_their_items_while_the_source_blocks_its_thread) {
   std::atomic<int> answered{0};
-  int asked = 0;
-  const auto ask = [&]() -> std::optional<int> {
-    if (asked % 3 == 0 && !support::eventually([&] { return answered == asked; })) return std::nullopt;
-    return asked < 300 ? std::optional<int>(asked++) : std::nullopt;
-  };
+  auto ask = bursts_of_three(300, answered);
   const auto think = [](int n) { return support::compute_for(std::chrono::microseconds(n % 3 == 0 ? 30 : 0)), n; };
-  spdag::pipeline(3, ask, stage::parallel(think), stage::ordered(think), stage::serial([&](int) { ++answered; }));
+  spdag::pipeline(4, ask, stage::parallel(think), stage::ordered(think), stage::serial([&](int) { ++answered; }));
   EXPECT_EQ(answered, 300);
+}
+
+// Without the isolate, a thread could begin a call of the source while it waits at the stage's join.
+SPDAG_TEST(pipelines, finish_isolated_stages_that_fork_while_the_source_blocks_its_thread) {
+  std::atomic<int> answered{0};
+  auto ask = bursts_of_three(60, answered);
+  const auto think = [](int) { support::compute_for(std::chrono::microseconds(20)); };
+  spdag::pipeline(4, ask, stage::parallel([&](int) {
+                    spdag::isolate([&] { spdag::parallel_for(0, 8, think); });
+                    ++answered;
+                  }));
+  EXPECT_EQ(answered, 60);
 }
 
 SPDAG_TEST(pipelines, finish_their_items_while_the_source_waits) {
