@@ -117,7 +117,7 @@ class log_file {
   /// Compresses the first `mebibytes` as examples/parallel_gzip.cpp does, and returns a checksum of the output.
   template <class Run, class EachBlock>
   uLong compress(Run run, std::size_t mebibytes, EachBlock each_block) const {
-    std::rewind(file_.get());
+    check(std::fseek(file_.get(), 0, SEEK_SET) == 0, "cannot rewind a temporary file");
     uLong sum = 0;
     run(
         [&]() -> std::optional<std::string> {

@@ -64,7 +64,7 @@ void check_mixed_stages(int max_items, int count) {
         dawdle(++*owned);
         return std::pair(std::to_string(*item.first), item.second);
       }),
-      stage::ordered([&](auto item) { out.push_back(item.first); }));
+      stage::ordered([&](const auto& item) { out.push_back(item.first); }));
   EXPECT_EQ(produced, count + 1) << "the source was called after its end";
   ASSERT_EQ(out.size(), static_cast<std::size_t>(count));
   for (std::size_t i = 0; i < out.size(); ++i) ASSERT_EQ(out[i], std::to_string(i));
