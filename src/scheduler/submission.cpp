@@ -51,8 +51,11 @@ void submission::queue(task& first, task_scope& home) noexcept {
   worker* self = worker::current();
   // Threads that have met only normal work may not be timing their turns, and then would never look for this job's.
   const scope_guard timed([&target, is_first = is_first_of_level_] { is_first ? target.alert_threads() : void(); });
-  if (self == nullptr || self->scheduler != &target || self->fibers.confined().turns.bound != nullptr ||
-      !target.threads.is_on_duty(*self) || level_ != self->fibers.confined().turns.ready.level()) {
+  const policy* own = self != nullptr && self->scheduler == &target ? &self->fibers.confined().turns : nullptr;
+  // A job that outranks its submitter goes where every thread looks. But while threads hold back, only its submitter's
+  // own thread would start it.
+  if (own == nullptr || own->bound != nullptr || !target.threads.is_on_duty(*self) ||
+      (level_ > own->ready.level() && !target.backlog.is_full())) {
     const bool holds_thread = self != nullptr && current_job().borrower != nullptr;
     return target.enqueue(first, home, holds_thread ? task_inbox::rank::urgent : task_inbox::rank::normal);
   }
