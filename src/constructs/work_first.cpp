@@ -73,9 +73,11 @@ SPDAG_INLINE execution_context& run_child(frame_state& parent, stack& own, child
   } catch (...) {
     parent.errors.set(std::current_exception());
   }
-  strand_host::current().give_stack(own);
+  strand_host& host = strand_host::current();
+  host.give_stack(own);
   if (SPDAG_UNLIKELY(has_pushed && !pop(parent))) return end_orphan(parent);
-  // The parent's entry was still here, so the thread has not changed and has all else that the parent left on it.
+  // The parent may have come to this host in one stolen bundle with its child. The rest of its state is the child's.
+  host.welcome(strand_access::stack_of(parent));
   parent.waiting->state.restore_handlers();
   return parent.waiting->at;
 }

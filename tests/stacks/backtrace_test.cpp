@@ -93,7 +93,8 @@ TEST(backtrace, reaches_the_caller_from_a_task_that_began_during_a_wait_and_has_
 
 SPDAG_TEST(backtraces, lead_from_a_strand_to_the_thread_that_runs_it_now) {
   traced_call call;
-  call.run([&] { spdag::work_first::run([&](spdag::work_first::strand& root) { spawn_tree(root, 6, call); }); });
+  for (int round = 0; round < 4; ++round)
+    call.run([&] { spdag::work_first::run([&](spdag::work_first::strand& root) { spawn_tree(root, 6, call); }); });
 }
 
 }  // namespace
