@@ -38,6 +38,9 @@ struct options {
 
   /// Whether a work_first strand that has to wait at a sync gives the unused pages of its stack back to the system.
   bool release_stack_pages = false;
+
+  /// How many calls of `blocking` from this scheduler's tasks may have threads at once. At least 1.
+  unsigned max_blocking_threads = 512;
 };
 
 /// Counts of events since a scheduler was made. Later releases may add fields at the end.

@@ -1,7 +1,9 @@
 // Every construct of spdag but coro.hpp and mpi.hpp. Each also has a header of its own.
 #pragma once
 
+#include <spdag/blocking.hpp>
 #include <spdag/cancellation.hpp>
+#include <spdag/channel.hpp>
 #include <spdag/dag.hpp>
 #include <spdag/errors.hpp>
 #include <spdag/execute_tasks.hpp>

@@ -1,20 +1,27 @@
 // Waiting that frees the worker. These work from tasks and from plain threads. A wait in a task throws std::bad_alloc
-// if there is no stack on which its worker could go on, and is never interrupted by cancellation.
+// if there is no stack on which its worker could go on, and a timed one std::system_error if the timer's thread cannot
+// start. Only those whose names say so are interrupted by cancellation.
 #pragma once
 
 #include <spdag/detail/hide_macros.hpp>
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
+#include <spdag/detail/time_limit.hpp>
 #include <spdag/errors.hpp>
+#include <type_traits>
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 class future_core;
 }  // namespace detail
+
+class condition_variable;
 
 /// A flag that is set once. It may be destroyed as soon as a wait has returned.
 class SPDAG_API event {
@@ -25,6 +32,14 @@ class SPDAG_API event {
 
   void set() noexcept;
   void wait() const;
+  /// The same, but if the task is cancelled first it throws `cancelled`.
+  void wait_interruptibly() const;
+  /// False if the time ran out first.
+  template <class Rep, class Period>
+  bool wait_for(std::chrono::duration<Rep, Period> time) const {
+    const detail::time_limit limit = detail::limit_after(time);
+    return limit == detail::time_limit::min() ? is_set() : wait_until(limit);
+  }
   bool is_set() const noexcept;
 
  private:
@@ -44,10 +59,20 @@ class SPDAG_API mutex {
 
   void lock();
   bool try_lock() noexcept;
+  /// False if the time ran out first.
+  template <class Rep, class Period>
+  bool try_lock_for(std::chrono::duration<Rep, Period> time) {
+    return try_lock() || lock_by(detail::limit_after(time));
+  }
   /// Throws usage_error if the mutex is not locked.
   void unlock();
 
  private:
+  friend class condition_variable;
+
+  bool lock_by(detail::time_limit limit);
+  void lock_without_fail() noexcept;
+
   std::atomic<unsigned> state_{0};
 };
 
@@ -61,10 +86,87 @@ class SPDAG_API semaphore {
   semaphore& operator=(const semaphore&) = delete;
 
   void acquire();
+  /// The same, but if the task is cancelled before there is a permit it throws `cancelled`.
+  void acquire_interruptibly();
+  /// False only if there is no permit.
+  bool try_acquire() noexcept;
+  /// False if the time ran out first.
+  template <class Rep, class Period>
+  bool try_acquire_for(std::chrono::duration<Rep, Period> time) {
+    return try_acquire() || acquire_by(detail::limit_after(time));
+  }
   void release() noexcept;
 
  private:
+  bool acquire_by(detail::time_limit limit);
+
   std::atomic<std::uint64_t> state_;
+};
+
+/// std::condition_variable for a spdag::mutex. As there, a wait may end with no notification, the lock is held whenever
+/// a wait returns or throws, and this may be destroyed as soon as all its waiters have been notified. A wait throws
+/// usage_error if `lock` does not own its mutex.
+class SPDAG_API condition_variable {
+ public:
+  constexpr condition_variable() noexcept = default;
+  condition_variable(const condition_variable&) = delete;
+  condition_variable& operator=(const condition_variable&) = delete;
+  ~condition_variable();
+
+  void notify_one() noexcept;
+  void notify_all() noexcept;
+
+  void wait(std::unique_lock<mutex>& lock) { wait_by(lock, detail::time_limit::max()); }
+
+  template <class Predicate>
+  void wait(std::unique_lock<mutex>& lock, Predicate is_done) {
+    while (!holds(is_done)) wait(lock);
+  }
+
+  template <class Rep, class Period>
+  std::cv_status wait_for(std::unique_lock<mutex>& lock, std::chrono::duration<Rep, Period> time) {
+    return wait_by(lock, detail::limit_after(time)) ? std::cv_status::no_timeout : std::cv_status::timeout;
+  }
+
+  template <class Rep, class Period, class Predicate>
+  bool wait_for(std::unique_lock<mutex>& lock, std::chrono::duration<Rep, Period> time, Predicate is_done) {
+    const detail::time_limit limit = detail::limit_after(time);
+    while (!holds(is_done)) {
+      if (!wait_by(lock, limit)) return holds(is_done);
+    }
+    return true;
+  }
+
+  template <class Clock, class Duration>
+  std::cv_status wait_until(std::unique_lock<mutex>& lock, std::chrono::time_point<Clock, Duration> time) {
+    const bool is_in_time =
+        wait_by(lock, detail::limit_at(time)) || detail::limit_at(time) != detail::time_limit::min();
+    return is_in_time ? std::cv_status::no_timeout : std::cv_status::timeout;
+  }
+
+  template <class Clock, class Duration, class Predicate>
+  bool wait_until(std::unique_lock<mutex>& lock, std::chrono::time_point<Clock, Duration> time, Predicate is_done) {
+    while (!holds(is_done)) {
+      if (wait_until(lock, time) == std::cv_status::timeout) return holds(is_done);
+    }
+    return true;
+  }
+
+ private:
+  template <class Predicate>
+  static bool holds(Predicate& is_done) {
+    static_assert(std::is_constructible_v<
+                      bool, typename std::conditional_t<std::is_invocable_v<Predicate&>, std::invoke_result<Predicate&>,
+                                                        std::enable_if<true>>::type>,
+                  "the predicate of a condition_variable must take no arguments and return a bool");
+    return static_cast<bool>(is_done());
+  }
+
+  /// False if the limit came first.
+  bool wait_by(std::unique_lock<mutex>& lock, detail::time_limit limit);
+
+  std::atomic<unsigned> notifications_{0};
+  std::atomic<unsigned> arriving_{0};  // The waiters that have yet to read `notifications_` for the last time.
 };
 
 }  // namespace v1

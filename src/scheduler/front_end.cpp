@@ -10,6 +10,11 @@ const scheduler_traits& traits_of(const scheduler_state& scheduler) noexcept { r
 
 const job& current_job() noexcept { return *worker::here().context.its_job; }
 
+const observed_thread* outermost_caller() noexcept {
+  const worker* caller = current_job().root->caller;
+  return caller != nullptr ? caller->observed : nullptr;
+}
+
 void serve() noexcept {
   worker& self = worker::here();
   self.queue.serve(promoter(self), self.scheduler->idle);

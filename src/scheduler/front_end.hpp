@@ -172,6 +172,9 @@ void run_cancel_scope(const cancel_flag& flag, function_ref<void(const cancel_sc
 
 const job& current_job() noexcept;
 
+/// The thread whose call from outside any scheduler the running task is a part of. Null in a submitted job.
+const observed_thread* outermost_caller() noexcept;
+
 /// A job's workers are numbered from its caller, and then through the scheduler's threads.
 unsigned worker_number() noexcept;
 

@@ -55,6 +55,7 @@ void check_ranges(const options& requested) {
   if (requested.spin.count() < 0) {
     refuse("options::spin", std::to_string(requested.spin.count()) + " microseconds", "zero or more");
   }
+  if (requested.max_blocking_threads == 0) refuse("options::max_blocking_threads", "0", "at least 1");
 }
 
 options resolve(options requested) {
