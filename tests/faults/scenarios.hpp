@@ -205,6 +205,46 @@ inline void semaphore(int count, const indexed_task& visit) {
   contend(lock, count, visit);
 }
 
+/// Each side closes the channel on its way out, so that a failure does not leave the other waiting.
+inline void channel(int count, const indexed_task& visit) {
+  spdag::channel<std::array<int, 200>> values(2);
+  through::fork_join(2, [&](int side) {
+    const spdag::detail::scope_guard close([&] { values.close(); });
+    if (side == 0) {
+      while (const auto value = values.pop()) visit(value->front());
+    } else {
+      for (int i = 0; i < count; ++i) values.push({i});
+    }
+  });
+}
+
+inline void condition_variable(int count, const indexed_task& visit) {
+  spdag::mutex lock;
+  spdag::condition_variable never;
+  through::fork_join(count, [&](int i) {
+    std::unique_lock guard(lock);
+    // A wait that threw without the mutex spoils the result.
+    const spdag::detail::scope_guard check(
+        [&] { guard.owns_lock() && !lock.try_lock() ? void() : (visit(i), visit(i)); });
+    never.wait_for(guard, std::chrono::microseconds(100));
+    visit(i);
+  });
+}
+
+inline void timed_locks(int count, const indexed_task& visit) {
+  spdag::mutex lock;
+  spdag::semaphore none(0);
+  const std::lock_guard guard(lock);
+  const std::chrono::microseconds time(100);
+  if (!lock.try_lock_for(time) && !none.try_acquire_for(time)) through::fork_join(count, visit);
+}
+
+inline void blocking(int count, const indexed_task& visit) {
+  through::fork_join(2, [&](int half) {
+    for (int i = half; i < count; i += 2) spdag::blocking(one_visit(i, visit));
+  });
+}
+
 inline void cancellable(int count, const indexed_task& visit) {
   spdag::cancellation source;
   const bool completed = spdag::cancellable(source, [&] {
@@ -312,6 +352,10 @@ inline std::vector<scenario> scenarios() {
       {"event", uses::event},
       {"mutex", uses::mutex},
       {"semaphore", uses::semaphore},
+      {"channel", uses::channel},
+      {"condition_variable", uses::condition_variable, true},
+      {"timed_locks", uses::timed_locks, true},
+      {"blocking", uses::blocking, true},
       {"cancellable", uses::cancellable},
       {"failing_task", uses::failing_task},
       {"work_first", uses::work_first},

@@ -97,7 +97,15 @@ bool values_arrive() {
   return spdag::when_all(std::move(parts)).get() == std::vector<long>{7, 1} && handle.try_pop() == 3;
 }
 
-bool all_work() { return tasks_run() && loops_run() && sorts_run() && values_arrive(); }
+bool waits_end() {
+  spdag::channel<long> values(1);
+  spdag::mutex lock;
+  std::unique_lock guard(lock);
+  return values.push(spdag::blocking(zero)) && values.pop() == 0 &&
+         !spdag::condition_variable().wait_for(guard, std::chrono::seconds(0), zero);
+}
+
+bool all_work() { return tasks_run() && loops_run() && sorts_run() && values_arrive() && waits_end(); }
 
 }  // namespace
 }  // namespace every_construct

@@ -101,6 +101,18 @@ int main() {
 #elif defined(CANCELLABLE_WITHOUT_EXCEPTIONS)
   const spdag::cancellation stop;
   spdag::cancellable(stop, [] {});
+#elif defined(CHANNEL_OF_REFERENCES)
+  const spdag::channel<int&> values(1);
+#elif defined(FRACTIONAL_CAPACITY)
+  const spdag::channel<int> values(1.5);
+#elif defined(PUSH_WITHOUT_MOVE)
+  std::unique_ptr<int> value;
+  spdag::channel<std::unique_ptr<int>>(1).push(value);
+#elif defined(BLOCKING_WITH_ARGUMENT)
+  spdag::blocking([](int) {});
+#elif defined(PREDICATE_WITHOUT_RESULT)
+  std::unique_lock<spdag::mutex> lock;
+  spdag::condition_variable().wait(lock, [] {});
 #elif defined(NODE_WITH_RESULT)
   spdag::graph().add([] { return 1; });
 #elif defined(SPAWN_WITHOUT_STRAND)
