@@ -2,10 +2,12 @@
 
 #include <spdag/detail/hide_macros.hpp>
 
+#include <array>
 #include <future>
 #include <spdag/detail/future_core.hpp>
 #include <spdag/detail/result.hpp>
 #include <spdag/detail/time_limit.hpp>
+#include <stdexcept>
 #include <tuple>
 
 namespace spdag {
@@ -13,6 +15,8 @@ inline namespace v1 {
 
 template <class T>
 class future;
+template <class T>
+class shared_future;
 
 namespace detail {
 
@@ -91,6 +95,9 @@ struct unwrapped<future<T>> {
   using type = T;
 };
 
+template <class T>
+inline constexpr bool is_future_v = !std::is_same_v<typename unwrapped<T>::type, T>;
+
 template <class T, class F>
 auto call_with_value(F& f, future_state<T>& input) {
   if constexpr (std::is_void_v<T>) {
@@ -147,6 +154,67 @@ class all_state final : public future_state<all_value_t<T>> {
   }
 };
 
+template <class... T>
+class tuple_state final : public future_state<std::tuple<value_t<T>...>> {
+  void collect() override { gather(this->take_inputs(), std::index_sequence_for<T...>()); }
+
+  template <std::size_t... Index>
+  void gather(const std::vector<future_core::ptr>& inputs, std::index_sequence<Index...> /*positions*/) {
+    for (const future_core::ptr& each : inputs) each->rethrow_if_failed();
+    this->value.emplace(future_state<T>::of(inputs[Index]).take()...);
+  }
+};
+
+template <class T>
+using any_value_t = std::conditional_t<std::is_void_v<T>, std::size_t, std::pair<std::size_t, value_t<T>>>;
+
+template <class T>
+class any_state final : public future_state<any_value_t<T>> {
+  void notice(const future_core& input) noexcept override {
+    if (const future_core* none = nullptr; first_.compare_exchange_strong(none, &input)) this->cancel_inputs();
+  }
+
+  void collect() override {
+    const std::vector<future_core::ptr> inputs = this->take_inputs();
+    std::size_t index = 0;
+    while (inputs[index].get() != first_) ++index;
+    if constexpr (std::is_void_v<T>) {
+      inputs[index]->rethrow_if_failed();
+      this->value.emplace(index);
+    } else {
+      this->value.emplace(index, future_state<T>::of(inputs[index]).take());
+    }
+  }
+
+  std::atomic<const future_core*> first_{nullptr};
+};
+
+/// Gives the future of a new state, which waits for `inputs`: futures, or the states of futures.
+template <class T, class Inputs>
+SPDAG_PER_MODE future<T> await_all(future_state<T>* waiting, const Inputs& inputs) {
+  future<T> result = future_access::make(waiting);
+  waiting->reserve_inputs(inputs.size());
+  for (const auto& each : inputs) {
+    if constexpr (is_future_v<typename Inputs::value_type>) {
+      waiting->add_input(future_access::state(each));
+    } else {
+      waiting->add_input(*each);
+    }
+  }
+  future_core::await_inputs(future_core::ptr(waiting));
+  return result;
+}
+
+template <class... T>
+SPDAG_PER_MODE future<std::tuple<value_t<T>...>> await_each(future<T>... futures) {
+  const std::array<future_core*, sizeof...(T)> inputs{&future_access::state(futures)...};
+  return detail::await_all<std::tuple<value_t<T>...>>(new tuple_state<T...>, inputs);
+}
+
+SPDAG_API future<void> ready_at(time_limit limit);
+/// A future that becomes ready when `shared` does, and does not fail with it. Cancelling it leaves `shared` alone.
+SPDAG_API future<void> follower_of(future_core& shared);
+
 }  // namespace detail
 
 /// A result that is on its way. It is ready only once its job has ended and the job's callable is destroyed.
@@ -171,6 +239,9 @@ class future {
 
   SPDAG_PER_MODE void wait() const { state().wait_until(clock::time_point::max()); }
 
+  /// Like wait(), but throws `cancelled` if the calling task is cancelled first. That leaves the future as it is.
+  SPDAG_PER_MODE void wait_interruptibly() const { state().wait_interruptibly(); }
+
   /// Whether the future became ready in time.
   template <class Rep, class Period>
   SPDAG_PER_MODE bool wait_for(std::chrono::duration<Rep, Period> time) const {
@@ -182,6 +253,19 @@ class future {
 
   /// Unless the future is ready, cancels its job and its inputs, and makes get() throw `cancelled`. It does not wait.
   SPDAG_PER_MODE void cancel() { state().cancel(); }
+
+  /// Has cancel() called after `time`, even if the future has been consumed or destroyed by then. Of several times the
+  /// earliest counts. Throws std::bad_alloc, or std::system_error if the timers' thread cannot start.
+  template <class Rep, class Period>
+  SPDAG_PER_MODE void cancel_after(std::chrono::duration<Rep, Period> time) {
+    state().cancel_at(detail::limit_after(time));
+  }
+
+  /// Consumes the future, and gives one that can be copied.
+  SPDAG_PER_MODE shared_future<T> share() && {
+    state().share();
+    return shared_future<T>(std::move(*this));
+  }
 
   /// Consumes the future, and has `f` called with its value as a job of the current scheduler. A failure skips `f` and
   /// passes on. If `f` returns a future, the result is that future's.
@@ -211,6 +295,7 @@ class future {
 
  private:
   friend struct detail::future_access;
+  friend class shared_future<T>;
   using clock = std::chrono::steady_clock;
 
   explicit future(detail::future_state<T>* shared) noexcept : state_(shared) {}
@@ -218,6 +303,74 @@ class future {
 
   detail::state_ptr<detail::future_state<T>> state_;
 };
+
+/// A future that can be copied, and read any number of times by any number of threads. future::share makes one.
+///
+/// It cannot be cancelled, since others may want the result. Using one that is empty or moved from throws
+/// std::future_error.
+template <class T>
+class shared_future {
+ public:
+  shared_future() noexcept = default;
+  shared_future(const shared_future& other) noexcept { view_.state_ = other.view_.state_; }
+  shared_future(shared_future&&) noexcept = default;
+  shared_future& operator=(shared_future other) noexcept {
+    view_ = std::move(other.view_);
+    return *this;
+  }
+
+  /// Waits, and throws the exception or returns the value as a const T&, which lasts as long as any copy of this does.
+  SPDAG_PER_MODE decltype(auto) get() const {
+    wait();
+    state().rethrow_if_failed();
+    if constexpr (!std::is_void_v<T>) return std::as_const(*state().value);
+  }
+
+  /// These four are as for a future.
+  SPDAG_PER_MODE void wait() const { view_.wait(); }
+  SPDAG_PER_MODE void wait_interruptibly() const { view_.wait_interruptibly(); }
+  template <class Rep, class Period>
+  SPDAG_PER_MODE bool wait_for(std::chrono::duration<Rep, Period> time) const {
+    return view_.wait_for(time);
+  }
+  SPDAG_PER_MODE bool ready() const { return view_.ready(); }
+
+  /// As for a future, but `f` gets a const T&, and this may be called often. Cancelling the result affects no other.
+  template <class F>
+  SPDAG_PER_MODE auto then(F&& f) const {
+    using body = std::decay_t<F>;
+    if constexpr (std::is_void_v<T>) {
+      static_assert(std::is_invocable_v<body&>, "the callable of then must take no arguments after a future<void>");
+    } else {
+      static_assert(std::is_invocable_v<body&, const T&>,
+                    "the callable of then must take a shared future's value as a const T& or a copy");
+    }
+    auto call = [source = *this, own = body(std::forward<F>(f))]() mutable {
+      if constexpr (std::is_void_v<T>) {
+        source.get();
+        return std::invoke(own);
+      } else {
+        return std::invoke(own, source.get());
+      }
+    };
+    return detail::follower_of(state()).then(std::move(call));
+  }
+
+ private:
+  friend class future<T>;
+
+  explicit shared_future(future<T> source) noexcept : view_(std::move(source)) {}
+  SPDAG_PER_MODE detail::future_state<T>& state() const { return view_.state(); }
+
+  future<T> view_;  // It is never consumed.
+};
+
+/// Gives a future that becomes ready after `time`, and holds no stack or worker meanwhile. Throws std::bad_alloc, or
+/// std::system_error if the timers' thread cannot start.
+template <class Rep, class Period>
+future<void> after(std::chrono::duration<Rep, Period> time) {
+  return detail::ready_at(detail::limit_after(time));
+}
 
 /// Has a copy of `f` called with copies of `args`, as a new job of the current scheduler, whether or not anyone waits.
 /// Returns at once. The job has the priority of the caller's, or `level`.
@@ -235,12 +388,25 @@ auto submit(priority level, F&& f, Args&&... args) {
 /// Waits for all the futures, and gives their values in order or else the first failure in that order.
 template <class T>
 SPDAG_PER_MODE future<detail::all_value_t<T>> when_all(std::vector<future<T>> futures) {
-  auto result = detail::future_access::make<detail::all_value_t<T>>(new detail::all_state<T>);
-  detail::future_core& waiting = detail::future_access::state(result);
-  waiting.reserve_inputs(futures.size());
-  for (const future<T>& each : futures) waiting.add_input(detail::future_access::state(each));
-  detail::future_core::await_inputs(detail::future_core::ptr(&waiting));
-  return result;
+  return detail::await_all<detail::all_value_t<T>>(new detail::all_state<T>, futures);
+}
+
+/// The same for futures of any types, which it consumes. It gives a std::tuple, with std::monostate for void.
+// The first pack keeps this out of the way of when_all<T>({}).
+template <int&... NoExplicitArguments, class... Futures,
+          class = std::enable_if_t<(detail::is_future_v<std::decay_t<Futures>> && ...)>>
+SPDAG_PER_MODE auto when_all(Futures&&... futures) {
+  static_assert((std::is_same_v<Futures, std::decay_t<Futures>> && ...),
+                "when_all consumes its futures, so pass each with std::move");
+  return detail::await_each(std::forward<Futures>(futures)...);
+}
+
+/// Gives the index and the value of the first future to be ready, only the index for void, or else its failure. It
+/// cancels the others, and is ready once they have ended. Throws std::invalid_argument if there are no futures.
+template <class T>
+SPDAG_PER_MODE future<detail::any_value_t<T>> when_any(std::vector<future<T>> futures) {
+  if (futures.empty()) SPDAG_THROW(std::invalid_argument("spdag: when_any needs at least one future, and was given 0"));
+  return detail::await_all<detail::any_value_t<T>>(new detail::any_state<T>, futures);
 }
 
 }  // namespace v1

@@ -3,6 +3,7 @@
 
 #include <spdag/cancellation.hpp>
 #include <spdag/dag.hpp>
+#include <spdag/deadline.hpp>
 #include <spdag/errors.hpp>
 #include <spdag/execute_tasks.hpp>
 #include <spdag/finish.hpp>

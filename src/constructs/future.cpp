@@ -1,5 +1,7 @@
 #include <spdag/detail/future_core.hpp>
 
+#include "constructs/future_follower.hpp"
+#include "constructs/future_timer.hpp"
 #include "constructs/submitted_job.hpp"
 
 namespace spdag {
@@ -25,6 +27,10 @@ bool future_core::drop_reference() noexcept {
 }
 
 void future_core::release() noexcept {
+  if (SPDAG_UNLIKELY(is_alarm_) && references_ == 2) {
+    const std::lock_guard guard(lock_);
+    if (timer_ != nullptr) future_timer::try_detach(*this);  // It had the only other reference.
+  }
   if (!drop_reference()) return;
   lock_.lock();  // The publisher may still be on its way out.
   lock_.unlock();
@@ -38,29 +44,49 @@ bool future_core::wait_until(std::chrono::steady_clock::time_point deadline) con
   return true;
 }
 
+void future_core::wait_interruptibly() const {
+  const unobserved paused(observed_ ? observed_thread::current().task() : nullptr);
+  ready_.wait_interruptibly();
+  if (observed_) observed_->join();
+}
+
 void future_core::note_setter() noexcept {
   if (observed_) observed_->signal(nullptr);
 }
 
 void future_core::rethrow_if_failed() {
   if (was_cancelled_) throw cancelled();
-  if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+  if (error_) std::rethrow_exception(is_shared_ ? error_ : std::exchange(error_, nullptr));
 }
 
 // A loop, not recursion, since a chain of unwrapped futures can be as long as a program's run.
 void future_core::publish(ptr state, std::exception_ptr error) noexcept {
-  while (state) {
-    future_core* ready = state.detach();
+  for (ptr followers; state || followers;) {
+    future_core* ready = state ? state.detach() : future_follower::pop(followers).detach();
     std::unique_lock guard(ready->lock_);
+    if (SPDAG_UNLIKELY(ready->timer_ != nullptr) && !future_timer::try_detach(*ready)) {
+      ready->timer_->publish_later(std::exchange(error, nullptr));
+      continue;
+    }
     ready->published_ = true;
     ready->was_cancelled_ = ready->cancel_.is_set();
     ready->error_ = std::exchange(error, nullptr);
     ptr listener = std::move(ready->listener_);
+    const bool is_shared = ready->is_shared_;
     const bool unwanted = ready->drop_reference();
     if (!unwanted) ready->ready_.set();
     guard.unlock();
-    if (unwanted) delete ready;
-    if (listener) state = note_input_ready(std::move(listener), error);
+    if (unwanted) {
+      delete ready;  // It has no listener or follower, since either would have a reference.
+      continue;
+    }
+    if (!listener) continue;
+    if (is_shared) {
+      future_follower::push_all(std::move(listener), followers);
+    } else {
+      listener->notice(*ready);
+      state = note_input_ready(std::move(listener), error);
+    }
   }
 }
 
@@ -68,6 +94,7 @@ bool future_core::begin_cancel() noexcept {
   const std::lock_guard guard(lock_);
   if (published_ || cancel_.is_set()) return false;
   cancel_.set();
+  if (timer_ != nullptr) future_timer::try_detach(*this);
   return true;
 }
 
@@ -86,6 +113,28 @@ void future_core::cancel() noexcept {
     cancel_scope::announce_change(&state->cancel_, state->cancel_.listeners());
     if (state->claim_for_cancel()) publish(std::move(state), nullptr);
   }
+}
+
+void future_core::cancel_at(time_limit limit) {
+  if (limit == time_limit::min()) return cancel();
+  if (limit != time_limit::max() && !is_ready()) future_timer::attach(*this, limit, future_timer::purpose::cancel);
+}
+
+void future_core::cancel_inputs() noexcept {
+  for (std::size_t index = 0; const ptr each = input(index); ++index) each->cancel();
+}
+
+void future_core::share() noexcept {
+  const std::lock_guard guard(lock_);
+  assert(!listener_);
+  is_shared_ = true;
+}
+
+future<void> follower_of(future_core& shared) {
+  auto* const follower = new future_follower(shared);
+  future<void> result = future_access::make<void>(follower);
+  follower->follow();
+  return result;
 }
 
 void future_core::reserve_inputs(std::size_t count) {
@@ -121,6 +170,7 @@ void future_core::await_inputs(ptr state) noexcept {
       each->listener_ = state;
       continue;
     }
+    state->notice(*each.get());
     note_input_ready(state, error);
   }
   state = note_input_ready(std::move(state), error);

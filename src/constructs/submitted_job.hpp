@@ -61,7 +61,9 @@ class submitted_finish final : public submitted_scope {
 
  private:
   static void run_body(task& /*first*/, bool execute) {
-    if (execute) static_cast<submitted_finish&>(*current_finish()).state_->run_body_as_task();
+    auto& self = static_cast<submitted_finish&>(*current_finish());
+    self.report_start();
+    if (execute) self.state_->run_body_as_task();
   }
   static constexpr task_type first_type{task_kind::loose, run_body};
 

@@ -92,11 +92,11 @@ inline constexpr label_id no_label = 0;
 using track_id = std::uint32_t;
 
 enum class activity : unsigned char { away, running, searching, sleeping };
-enum class event_kind : unsigned char { activity, steal, join, wait };
+enum class event_kind : unsigned char { activity, steal, join, wait, queue };
 
 struct trace_event {
   std::int64_t time;    ///< Nanoseconds of the steady clock.
-  std::int64_t detail;  ///< The victim's track for a steal, and when it began for a join or a wait.
+  std::int64_t detail;  ///< The victim's track for a steal, and when it began for a join, a wait or a queue.
   track_id track;
   label_id label;
   event_kind kind;

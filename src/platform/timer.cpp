@@ -5,6 +5,7 @@
 // then lowers that time. A setter adds its timer and then lowers the time too, so one of them sees the other.
 #include "platform/timer.hpp"
 
+#include <algorithm>
 #include <array>
 #include <boost/intrusive/set.hpp>
 #include <cassert>
@@ -24,58 +25,25 @@ namespace detail {
 
 class timer_queue {
  public:
-  /// The child of a fork() has no thread for timers, and gets a new queue.
-  static timer_queue& instance() {
-    static std::atomic<timer_queue*> current{nullptr};
-    if (timer_queue* known = current; known != nullptr && known->generation_ == fork_generation) {
-      sanitizer::acquire(&current);
-      return *known;
-    }
+  /// Null until a timer of this kind is first set. The child of a fork() has no threads for timers, and starts afresh.
+  static timer_queue* find(timer_kind kind) noexcept {
+    std::atomic<timer_queue*>& newest = newest_of(kind);
+    timer_queue* known = newest;
+    if (known == nullptr) return nullptr;
+    sanitizer::acquire(&newest);
+    return known->generation_ == fork_generation ? known : nullptr;
+  }
+
+  static timer_queue& find_or_make(timer_kind kind) {
+    if (timer_queue* known = find(kind)) return *known;
     const auto guard = lock_process();
-    if (current == nullptr || current.load()->generation_ != fork_generation) {
-      auto* const fresh = new timer_queue(current);
-      sanitizer::release(&current);
-      current = fresh;
-    }
-    return *current;
+    if (timer_queue* known = find(kind)) return *known;
+    std::atomic<timer_queue*>& newest = newest_of(kind);
+    auto* const fresh = new timer_queue(newest);
+    sanitizer::release(&newest);
+    newest = fresh;
+    return *fresh;
   }
-
-  void add(timer& added, time_point time) {
-    assert(!added.is_linked());
-    added.shard_ = static_cast<unsigned>(current_cpu()) % shard_count;
-    added.time_ = time;
-    shard& own = shards_[added.shard_];
-    // A thread that is running while the lock is held cannot find this shard empty and end.
-    std::unique_lock guard(own.lock);
-    while (!is_running_) {
-      guard.unlock();
-      start();
-      guard.lock();
-    }
-    own.pending.insert(added);
-    if (wake_no_later_than(time)) parker_.unpark();
-  }
-
-  void remove(timer& removed) noexcept {
-    shard& own = shards_[removed.shard_];
-    const std::lock_guard guard(own.lock);
-    if (!removed.is_linked()) return;
-    own.pending.erase(own.pending.iterator_to(removed));
-    // The thread may be about to sleep for this timer's sake, and should not stay for long if it was the last.
-    if (removed.time_ <= wakes_at_.load()) parker_.unpark();
-  }
-
- private:
-  static constexpr unsigned shard_count = 64;
-  // The thread stays this long with nothing to do, so that a run of short waits does not start one each.
-  static constexpr std::chrono::milliseconds linger{20};
-
-  struct alignas(cache_line) shard {
-    std::mutex lock;
-    boost::intrusive::multiset<timer> pending;
-  };
-
-  explicit timer_queue(const timer_queue* inherited) noexcept : inherited_(inherited) {}
 
   void start() {
     const loader_lease lease;
@@ -83,6 +51,66 @@ class timer_queue {
     system_thread thread;
     thread.bind(allowed_cpus());
     if (!is_running_.exchange(true)) thread.begin([this] { run(); });
+  }
+
+  /// False if the thread is not running.
+  bool try_add(timer& added, time_point time) noexcept {
+    assert(!added.is_pending_);
+    added.generation_ = generation_;
+    added.shard_ = static_cast<unsigned char>(static_cast<unsigned>(current_cpu()) % shard_count);
+    added.time_ = std::min(time, never - time_point::duration(1));
+    shard& own = shards_[added.shard_];
+    // A thread that is running while the lock is held cannot find this shard empty and end.
+    const std::lock_guard guard(own.lock);
+    if (!is_running_) return false;
+    own.pending.insert(own.pending.end(), added);  // Time-outs of one length come in order, and so need no search.
+    added.is_pending_ = true;
+    if (wake_no_later_than(added.time_)) parker_.unpark();
+    return true;
+  }
+
+  bool remove(timer& removed) noexcept {
+    shard& own = shards_[removed.shard_];
+    const std::lock_guard guard(own.lock);
+    if (!std::exchange(removed.is_pending_, false)) return false;
+    own.pending.erase(own.pending.iterator_to(removed));
+    // The thread may be about to sleep for this timer's sake, and should not stay for long if it was the last.
+    if (removed.time_ <= wakes_at_.load()) parker_.unpark();
+    return true;
+  }
+
+ private:
+  static constexpr unsigned shard_count = 64;
+  // The thread stays this long with nothing to do, so that a run of short waits does not start one each.
+  static constexpr std::chrono::milliseconds linger{20};
+
+  static constexpr time_point never = time_point::max();
+
+  struct alignas(cache_line) shard {
+    time_point earliest() const noexcept { return pending.empty() ? never : pending.begin()->time_; }
+
+    /// Expires the first timer if it is due by `time`, and returns the time of the next.
+    time_point expire_first(time_point time) noexcept {
+      std::unique_lock guard(lock);
+      if (earliest() > time) return earliest();
+      timer& due = *pending.begin();
+      pending.erase(pending.begin());
+      due.is_pending_ = false;
+      const time_point next = earliest();
+      if (due.kind_ == timer_kind::future) guard.unlock();
+      due.expire();
+      return next;
+    }
+
+    std::mutex lock;
+    boost::intrusive::multiset<timer, boost::intrusive::constant_time_size<false>> pending;
+  };
+
+  explicit timer_queue(const timer_queue* inherited) noexcept : inherited_(inherited) {}
+
+  static std::atomic<timer_queue*>& newest_of(timer_kind kind) noexcept {
+    static std::array<std::atomic<timer_queue*>, static_cast<std::size_t>(timer_kind::future) + 1> newest{};
+    return newest[static_cast<std::size_t>(kind)];
   }
 
   /// True if that is sooner than before.
@@ -93,20 +121,21 @@ class timer_queue {
     return time < known;
   }
 
-  /// Returns the time of the earliest timer that is left.
+  /// Returns the time of the earliest timer that is left. It merges the shards, so that timers expire in the order of
+  /// their times even when the thread is late.
   time_point expire_due(time_point now, time_point& last_busy) noexcept {
-    time_point earliest = time_point::max();
+    std::array<std::pair<time_point, shard*>, shard_count> heads;
+    auto* last = heads.data();
     for (shard& each : shards_) {
       const std::lock_guard guard(each.lock);
-      while (!each.pending.empty() && each.pending.begin()->time_ <= now) {
-        timer& due = *each.pending.begin();
-        each.pending.erase(each.pending.begin());
-        due.expire();
-        last_busy = now;
-      }
-      if (!each.pending.empty()) earliest = std::min(earliest, each.pending.begin()->time_);
+      if (!each.pending.empty()) *last++ = {each.earliest(), &each};
     }
-    return earliest;
+    if (last == heads.data()) return never;
+    for (;; last_busy = now) {
+      auto& [time, owner] = *std::min_element(heads.data(), last);
+      if (time > now) return time;
+      time = owner->expire_first(time);
+    }
   }
 
   /// Ends the thread's duty, unless a timer has come. A setter that does not see this is seen by the look that follows.
@@ -123,9 +152,9 @@ class timer_queue {
   void run() noexcept {
     time_point last_busy = time_point::clock::now();
     for (bool had_timers = true;;) {
-      const time_point planned = wakes_at_.exchange(time_point::max()), now = time_point::clock::now();
+      const time_point planned = wakes_at_.exchange(never), now = time_point::clock::now();
       const time_point earliest = expire_due(now, last_busy);
-      if (std::exchange(had_timers, earliest != time_point::max())) last_busy = now;
+      if (std::exchange(had_timers, earliest != never)) last_busy = now;
       if (!had_timers && now >= last_busy + linger && try_stop()) return;
       // After being disturbed it plans to wake soon anyway, so that a stream of long time-outs need not wake it for
       // each.
@@ -139,13 +168,27 @@ class timer_queue {
   const unsigned generation_ = fork_generation;
   std::array<shard, shard_count> shards_;
   std::atomic<bool> is_running_{false};
-  std::atomic<time_point> wakes_at_{time_point::max()};
+  std::atomic<time_point> wakes_at_{never};
   parker parker_;
 };
 
-void timer::set(time_point time) { timer_queue::instance().add(*this, time); }
+bool timer::try_set(time_point time) noexcept {
+  timer_queue* queue = timer_queue::find(kind_);
+  return queue != nullptr && queue->try_add(*this, time);
+}
 
-void timer::clear() noexcept { timer_queue::instance().remove(*this); }
+void timer::start_thread() const { timer_queue::find_or_make(kind_).start(); }
+
+bool timer::clear() noexcept {
+  // Nothing looks at the parent's queue again after a fork(), and a thread that has gone may hold its locks.
+  if (generation_ != fork_generation) {
+    is_pending_ = false;
+    return true;
+  }
+  return timer_queue::find(kind_)->remove(*this);
+}
+
+bool timer::is_due_by(time_point time) const noexcept { return generation_ == fork_generation && time_ <= time; }
 
 }  // namespace detail
 }  // namespace v1

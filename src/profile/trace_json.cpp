@@ -1,5 +1,5 @@
 // Chrome's trace event format. A track is a row of slices, one for each thing that its thread did. A wait belongs to a
-// task and overlaps what the thread does meanwhile, so it is an asynchronous event.
+// task and overlaps what the thread does meanwhile, so it is an asynchronous event. So is a job's time in the queue.
 #include <map>
 #include <string>
 
@@ -51,7 +51,7 @@ class trace_writer {
       put("s", "steal", victim, event.time, R"("cat":"steal","id":)" + id);
       put("f", "steal", number_of(event.track), event.time + 1, R"("cat":"steal","id":)" + id);
     } else {
-      const char* name = event.kind == event_kind::join ? "join" : "wait";
+      const char* name = event.kind == event_kind::join ? "join" : event.kind == event_kind::wait ? "wait" : "queue";
       // With a plain id, Perfetto files a wait apart from the process, under "Global Legacy Events".
       const std::string wait = R"("cat":"wait","id2":{"local":")" + id + "\"}";
       const std::string task = R"(,"args":{"label":)" + json_string(text_of(event.label)) + '}';

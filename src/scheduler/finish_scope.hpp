@@ -66,6 +66,9 @@ class submitted_scope : public finish_scope {
   /// Queues an admitted job, which then owns itself. `flag` cancels it.
   void launch(loose_task& first, const cancel_flag& flag) noexcept;
 
+  /// For its first task to call.
+  void report_start() const noexcept { submission_.report_start(); }
+
   /// Called once all its tasks have ended.
   void end() noexcept;
 

@@ -43,6 +43,8 @@ void submission::admit() {
 }
 
 void submission::queue(task& first, task_scope& home) noexcept {
+  if (SPDAG_UNLIKELY(observed_thread::is_traced()))
+    queued_at_ = std::chrono::nanoseconds(time_point::clock::now().time_since_epoch()).count();
   scheduler_state& target = *target_;
   // The job may end, and destroy the scheduler, before it has been announced.
   const bool is_outsider = running_scheduler() != &target;
@@ -75,7 +77,8 @@ void submitted_call::run(task& erased, bool /*execute*/) noexcept {
   const std::unique_ptr<submitted_call> self(static_cast<submitted_call*>(&erased));
   const job& its_job = self->submission_.its_job();
   its_job.mode.apply();
-  change_label(no_label);
+  change_label(self->submission_.label());
+  self->submission_.report_start();
   // The user's destructors may use constructs, so on_end is inside the job too.
   const context_scope inside(worker::here(), {&its_job, nullptr});
   std::exception_ptr error;
@@ -94,7 +97,7 @@ void submitted_scope::launch(loose_task& first, const cancel_flag& flag) noexcep
   const job& its_job = submission_.its_job();
   outer_.context = {&its_job, &cancel_scope_.emplace(nullptr, flag)};
   with_env(its_job.runs_on, [&](thread_env& env) {
-    shared.construct_from([&] { return shared_finish(*this, nullptr, outer_, env, false, no_label); });
+    shared.construct_from([&] { return shared_finish(*this, nullptr, outer_, env, false, submission_.label()); });
   });
   task_scope& own = shared.get().own;
   first.below = nullptr;

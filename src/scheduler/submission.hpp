@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "observer/observer.hpp"
 #include "scheduler/job.hpp"
 #include "scheduler/job_memory.hpp"
 
@@ -40,6 +41,13 @@ class submission {
   /// Queues the first task of an admitted job. The submission may have been destroyed by the time that this returns.
   void queue(task& first, task_scope& home) noexcept;
 
+  /// The label that was round the call which made it, if anything was tracing.
+  label_id label() const noexcept { return label_; }
+  /// Called as its first task starts: tells a trace how long the job has queued.
+  void report_start() const noexcept {
+    if (SPDAG_UNLIKELY(queued_at_ != 0)) observed_thread::current().report(event_kind::queue, queued_at_);
+  }
+
  private:
   scheduler_state* target_;
   const std::size_t slot_;                    // See thread_pool::add_job.
@@ -47,6 +55,8 @@ class submission {
   const float_mode mode_ = float_mode::current();
   const priority level_;
   bool is_first_of_level_ = false;
+  const label_id label_ = SPDAG_UNLIKELY(observed_thread::is_traced()) ? observed_thread::current().label : no_label;
+  std::int64_t queued_at_ = 0;  // In nanoseconds of the steady clock, if anything was tracing.
   std::optional<job> job_;
 };
 

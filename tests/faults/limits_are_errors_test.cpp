@@ -89,7 +89,7 @@ const char* trial(const scenario& subject, unsigned workers, resource& scarce, f
   return after.is_right(true) ? problem : "the result is wrong after the fault";
 }
 
-/// Makes what the process keeps for life: the topologies, the timer's state, and enough worker records for any trial.
+/// Makes what the process keeps for life: the topologies, the timers' state, and enough worker records for any trial.
 void warm_up() {
   {
     const spdag::scheduler with_flat_topology(1);
@@ -98,6 +98,9 @@ void warm_up() {
     const spdag::scheduler outer(12), inner(12);
   }
   static const bool done = spdag::scheduler(12).run([] {
+    spdag::cancellation unused;
+    const spdag::deadline limit(unused, std::chrono::hours(1));
+    spdag::after(std::chrono::hours(1)).cancel();
     spdag::promise<int> never;
     return !never.get_future().wait_for(std::chrono::microseconds(100));
   });

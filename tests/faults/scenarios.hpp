@@ -171,6 +171,31 @@ inline void timed_wait(int count, const indexed_task& visit) {
   if (!never.get_future().wait_for(std::chrono::microseconds(100))) through::fork_join(count, visit);
 }
 
+inline void when_any(int count, const indexed_task& visit) {
+  spdag::promise<int> never;
+  std::vector<spdag::future<int>> futures(2);
+  futures[0] = never.get_future();
+  futures[1] = spdag::submit([count, held = counted()] { return count; });
+  through::fork_join(spdag::when_any(std::move(futures)).get().second, visit);
+}
+
+inline void shared_future(int count, const indexed_task& visit) {
+  const spdag::shared_future<void> shared = spdag::submit(job_of(count - 2, visit)).share();
+  spdag::when_all(shared.then(one_visit(count - 2, visit)), shared.then(one_visit(count - 1, visit))).get();
+}
+
+inline void timers(int count, const indexed_task& visit) {
+  constexpr std::chrono::microseconds soon{100};
+  spdag::after(soon).get();
+  spdag::future<void> late = spdag::after(std::chrono::hours(1));
+  spdag::cancellation source;
+  const spdag::deadline limit(source, soon);
+  if (spdag::cancellable(source, [&] { late.wait_interruptibly(); })) return;
+  late.cancel_after(soon);
+  late.wait();
+  through::fork_join(count, visit);
+}
+
 inline void event(int count, const indexed_task& visit) {
   spdag::event start;
   const auto waiter = [&](int i) {
@@ -309,6 +334,9 @@ inline std::vector<scenario> scenarios() {
       {"promise", uses::promise},
       {"broken_promise", uses::broken_promise},
       {"timed_wait", uses::timed_wait, true},
+      {"when_any", uses::when_any},
+      {"shared_future", uses::shared_future},
+      {"timers", uses::timers, true},
       {"event", uses::event},
       {"mutex", uses::mutex},
       {"semaphore", uses::semaphore},

@@ -97,7 +97,20 @@ bool values_arrive() {
   return spdag::when_all(std::move(parts)).get() == std::vector<long>{7, 1} && handle.try_pop() == 3;
 }
 
-bool all_work() { return tasks_run() && loops_run() && sorts_run() && values_arrive(); }
+bool futures_combine() {
+  spdag::cancellation unused;
+  const spdag::deadline limit(unused, std::chrono::hours(1));
+  std::vector<spdag::future<void>> alarms(2);
+  alarms[0] = spdag::after(std::chrono::hours(1));
+  alarms[1] = spdag::after(std::chrono::hours(0));
+  const spdag::shared_future<long> shared = spdag::submit(zero).share();
+  auto both = spdag::when_all(shared.then(successor), spdag::when_any(std::move(alarms)));
+  both.cancel_after(std::chrono::hours(1));
+  both.wait_interruptibly();
+  return both.get() == std::tuple<long, std::size_t>(shared.get() + 1, 1);
+}
+
+bool all_work() { return tasks_run() && loops_run() && sorts_run() && values_arrive() && futures_combine(); }
 
 }  // namespace
 }  // namespace every_construct

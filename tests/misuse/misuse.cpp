@@ -96,6 +96,11 @@ int main() {
   spdag::submit([] { return 1; }).then([] {}).get();
 #elif defined(THEN_WITH_VALUE_AFTER_VOID)
   spdag::submit([] {}).then([](int) {}).get();
+#elif defined(SHARED_THEN_THAT_TAKES_VALUE)
+  spdag::submit([] { return 1; }).share().then([](int&&) {}).get();
+#elif defined(WHEN_ALL_OF_LVALUE)
+  spdag::future<int> kept;
+  spdag::when_all(kept, spdag::future<void>()).get();
 #elif defined(SPAWNED_BODY_WITHOUT_VERTEX)
   spdag::dag::vertex().spawn([] {}, [] {});
 #elif defined(CANCELLABLE_WITHOUT_EXCEPTIONS)

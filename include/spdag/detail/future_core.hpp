@@ -1,7 +1,8 @@
 // The state behind a future, apart from its value.
 //
-// Invariant: a state is published exactly once, and has at most one listener, because futures are move-only. A state
-// and its inputs refer to each other only until they are ready, and every input becomes ready in the end.
+// Invariant: a state is published exactly once, and has at most one listener, because futures are move-only. A shared
+// one has a list of followers instead. A state and its inputs refer to each other only until they are ready, and every
+// input becomes ready in the end.
 //
 // Whoever completes a state gives up its reference first. So the consumer is the one to destroy it, and a plugin may be
 // closed as soon as its futures have been consumed.
@@ -12,6 +13,7 @@
 #include <mutex>
 #include <optional>
 #include <spdag/detail/cancel_flag.hpp>
+#include <spdag/detail/time_limit.hpp>
 #include <spdag/priority.hpp>
 #include <spdag/sync.hpp>
 #include <utility>
@@ -25,6 +27,8 @@ class scheduler;
 namespace detail {
 
 class dag_point;
+class future_follower;
+class future_timer;
 class submitted_finish;
 class submitted_job;
 
@@ -71,10 +75,15 @@ class SPDAG_API future_core {
 
   bool is_ready() const noexcept { return ready_.is_set(); }
   bool wait_until(std::chrono::steady_clock::time_point deadline) const;
-  /// These two are for when it is ready, by its one consumer.
+  void wait_interruptibly() const;
+  /// These two are for when it is ready, by its one consumer unless it is shared.
   bool has_failed() const noexcept { return was_cancelled_ || error_; }
   void rethrow_if_failed();
   void cancel() noexcept;
+  /// Throws std::bad_alloc or std::system_error, and then has changed nothing.
+  void cancel_at(time_limit limit);
+  /// Lets it have followers and any number of consumers. It must have no listener.
+  void share() noexcept;
 
   /// Makes the state ready, with its value or with `error`, and then whatever that completes in its turn.
   static void publish(ptr state, std::exception_ptr error) noexcept;
@@ -96,6 +105,8 @@ class SPDAG_API future_core {
   virtual void run_body() {}
   /// Destroys the job's callable, whether or not it ran.
   virtual void drop_body() noexcept {}
+  /// Hears of each input as it becomes ready, perhaps of several at once. collect() comes after all these calls.
+  virtual void notice(const future_core& /*input*/) noexcept {}
   /// Takes the value from inputs that are ready, or throws.
   virtual void collect() {}
   /// Whether cancel() is to publish the state, which has no job or input to wait for.
@@ -106,8 +117,11 @@ class SPDAG_API future_core {
 
   /// The inputs, which are ready and are now the caller's.
   std::vector<ptr> take_inputs() noexcept;
+  void cancel_inputs() noexcept;
 
  private:
+  friend class future_follower;
+  friend class future_timer;
   friend class submitted_finish;
   friend class submitted_job;
 
@@ -120,16 +134,20 @@ class SPDAG_API future_core {
 
   std::atomic<std::size_t> references_{0};
   event ready_;
-  cancel_flag cancel_;
   bool was_cancelled_ = false;
+  bool is_alarm_ = false;  // Whether it only waits for a time, so that it is of no use once nobody refers to it.
+  // These two are under the lock, and lie here to fill a gap.
+  bool published_ = false;
+  bool is_shared_ = false;
+  cancel_flag cancel_;
   std::exception_ptr error_;
   std::unique_ptr<submitted_job> prepared_job_;
   ptr next_to_cancel_;
   std::unique_ptr<dag_point> observed_;  // If it was made by a task that a tool is observing.
 
   std::mutex lock_;  // For all below. It is never held over user code.
-  bool published_ = false;
-  ptr listener_;
+  ptr listener_;     // Or the newest follower.
+  future_timer* timer_ = nullptr;
   std::vector<ptr> inputs_;
   std::size_t awaited_ = 0;
 };
