@@ -2,7 +2,6 @@
 // Then how late a short sleep ends while a crowd of timers falls due.
 #include <malloc.h>
 
-#include <atomic>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <cstdio>
@@ -31,10 +30,10 @@ double heap_bytes() {
 }
 
 template <class F>
-double nanoseconds_each(F step) {
+double nanoseconds_each(std::size_t times, F step) {
   const auto began = steady::now();
   step();
-  return std::chrono::duration<double, std::nano>(steady::now() - began).count() / count;
+  return std::chrono::duration<double, std::nano>(steady::now() - began).count() / static_cast<double>(times);
 }
 
 // Each kind has a slot, which is all that its user keeps for one timer. cancel() also frees the timer.
@@ -49,14 +48,11 @@ struct after_timers {
   }
 };
 
-/// The future that it guards counts too.
+/// The promise counts too, and cancel() makes the next one.
 struct cancel_after_timers {
-  using slot = std::optional<spdag::promise<void>>;
-  static void set(slot& own) { own.emplace().get_future().cancel_after(1h); }
-  static void cancel(slot& own) {
-    if (own) own->set_value();
-    own.reset();
-  }
+  using slot = spdag::promise<void>;
+  static void set(slot& own) { own.get_future().cancel_after(1h); }
+  static void cancel(slot& own) { std::exchange(own, {}).set_value(); }
 };
 
 struct deadline_timers {
@@ -88,16 +84,17 @@ struct asio_timers {
 /// Each thread sets a timer and cancels its oldest, as a server does with a thousand requests in progress.
 template <class Timers>
 double churn(unsigned threads) {
+  constexpr std::size_t requests = 400'000;
   Timers timers;
   const auto serve = [&] {
     std::vector<typename Timers::slot> slots(1000);
     for (auto& each : slots) timers.set(each);
-    for (std::size_t done = 0; done < count / threads; done += slots.size()) {
+    for (std::size_t done = 0; done < requests / threads; done += slots.size()) {
       for (auto& each : slots) timers.cancel(each), timers.set(each);
     }
     for (auto& each : slots) timers.cancel(each);
   };
-  return nanoseconds_each([&] {
+  return nanoseconds_each(requests, [&] {
     std::vector<std::thread> all(threads);
     for (std::thread& each : all) each = std::thread(serve);
     for (std::thread& each : all) each.join();
@@ -111,11 +108,11 @@ void print_row(const char* name) {
     Timers timers;
     const double before = heap_bytes();
     std::vector<typename Timers::slot> slots(count);
-    set.push_back(nanoseconds_each([&] {
+    set.push_back(nanoseconds_each(count, [&] {
       for (auto& each : slots) timers.set(each);
     }));
     bytes.push_back((heap_bytes() - before) / count);
-    cancel.push_back(nanoseconds_each([&] {
+    cancel.push_back(nanoseconds_each(count, [&] {
       for (auto& each : slots) timers.cancel(each);
     }));
     alone.push_back(churn<Timers>(1));
@@ -126,14 +123,22 @@ void print_row(const char* name) {
   std::printf("\n");
 }
 
-/// A sleep has the same kind of timer as a turn of the scheduler.
-void print_lateness(const char* name, std::size_t crowd) {
+/// A sleep has the same kind of timer as a turn of the scheduler. The `spinners` show what busy processors alone cost.
+void print_lateness(const char* name, std::size_t crowd, std::size_t spinners) {
   const steady::time_point due = steady::now() + 300ms;
   std::vector<spdag::future<void>> alarms(crowd);
   std::vector<deadline_timers::slot> limits(crowd);
   for (spdag::future<void>& each : alarms) each = spdag::after(due - steady::now());
   for (auto& each : limits) each.limit.emplace(each.source, due - steady::now());
   spdag::future<void> all = spdag::when_all(std::move(alarms));
+  std::vector<std::thread> busy(spinners);
+  for (std::thread& each : busy) {
+    each = std::thread([due] {
+      std::this_thread::sleep_until(due);
+      while (steady::now() < due + 30ms) {
+      }
+    });
+  }
   std::vector<double> late;
   spdag::scheduler(1).run([&] {
     spdag::sleep_until(due - 1ms);
@@ -144,6 +149,7 @@ void print_lateness(const char* name, std::size_t crowd) {
     }
   });
   all.get();
+  for (std::thread& each : busy) each.join();
   std::printf("| %s | %.2f | %.2f |\n", name, bench::percentile(late, 0.5), bench::percentile(late, 1));
 }
 
@@ -156,9 +162,10 @@ int main() try {
   print_row<cancel_after_timers>("`cancel_after`, with its promise");
   print_row<deadline_timers>("`deadline`, with its cancellation");
   print_row<asio_timers>("Boost.Asio's `steady_timer`");
-  std::printf("\n| A 2 ms sleep, while there fall due | Median lateness, ms | Worst |\n|---|--:|--:|\n");
-  print_lateness("No timers", 0);
-  print_lateness("200,000 `after`s and 200,000 deadlines", 200'000);
+  std::printf("\n| Meanwhile | Median lateness of a 2 ms sleep, ms | Worst |\n|---|--:|--:|\n");
+  print_lateness("Nothing", 0, 0);
+  print_lateness("Two threads spin", 0, 2);
+  print_lateness("200,000 `after`s and 200,000 deadlines fall due", 200'000, 0);
 } catch (const std::exception& error) {
   static_cast<void>(std::fprintf(stderr, "timers: %s\n", error.what()));
   return 1;

@@ -46,7 +46,7 @@ bool future_timer::try_detach(future_core& state) noexcept {
 }
 
 void future_timer::publish_later(std::exception_ptr error) noexcept {
-  must_publish_ = true;
+  why_ = purpose::publish;
   state_.error_ = std::move(error);
   state_.drop_reference();
 }
@@ -60,7 +60,7 @@ void future_timer::expire() noexcept {
     guard.lock();
   }
   assert(state.timer_ == this);
-  const bool publishes = must_publish_ || (why_ == purpose::complete && state.claim_for_cancel());
+  const bool publishes = why_ == purpose::publish || (why_ == purpose::complete && state.claim_for_cancel());
   delete std::exchange(state.timer_, nullptr);
   future_core::ptr kept(publishes ? &state : nullptr);
   state.drop_reference();  // Never the last: whoever is to publish the state has one.

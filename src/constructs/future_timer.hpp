@@ -17,7 +17,11 @@ namespace detail {
 
 class future_timer final : timer {
  public:
-  enum class purpose : bool { complete, cancel };
+  enum class purpose : unsigned char {
+    complete,  ///< Make the state ready, unless a canceller is doing so.
+    cancel,
+    publish,  ///< Make it ready on behalf of a publisher.
+  };
 
   future_timer(future_core& state, purpose why) noexcept : timer(timer_kind::future), why_(why), state_(state) {}
 
@@ -34,8 +38,7 @@ class future_timer final : timer {
  private:
   void expire() noexcept override;
 
-  const purpose why_;
-  bool must_publish_ = false;  // Guarded by the state's lock.
+  purpose why_;  // Guarded by the state's lock.
   future_core& state_;
 };
 

@@ -63,7 +63,7 @@ class timer_queue {
     // A thread that is running while the lock is held cannot find this shard empty and end.
     const std::lock_guard guard(own.lock);
     if (!is_running_) return false;
-    own.pending.insert(own.pending.end(), added);  // Time-outs of one length come in order, and so need no search.
+    own.insert(added);
     added.is_pending_ = true;
     if (wake_no_later_than(added.time_)) parker_.unpark();
     return true;
@@ -86,8 +86,18 @@ class timer_queue {
 
   static constexpr time_point never = time_point::max();
 
+  using tree = boost::intrusive::multiset<timer, boost::intrusive::constant_time_size<false>>;
+
   struct alignas(cache_line) shard {
     time_point earliest() const noexcept { return pending.empty() ? never : pending.begin()->time_; }
+
+    /// Time-outs of one length come in order, and so need no search. The tree's header points to its last timer, which
+    /// rbegin() would walk down to.
+    void insert(timer& added) noexcept {
+      const auto* last = tree::node_traits::get_right(pending.end().pointed_node());
+      const bool is_last = pending.empty() || !(added < *tree::value_traits::to_value_ptr(last));
+      is_last ? pending.push_back(added) : void(pending.insert(added));
+    }
 
     /// Expires the first timer if it is due by `time`, and returns the time of the next.
     time_point expire_first(time_point time) noexcept {
@@ -103,7 +113,7 @@ class timer_queue {
     }
 
     std::mutex lock;
-    boost::intrusive::multiset<timer, boost::intrusive::constant_time_size<false>> pending;
+    tree pending;
   };
 
   explicit timer_queue(const timer_queue* inherited) noexcept : inherited_(inherited) {}
