@@ -155,7 +155,7 @@ class all_state final : public future_state<all_value_t<T>> {
 };
 
 template <class... T>
-class tuple_state final : public future_state<std::tuple<value_t<T>...>> {
+class SPDAG_PER_MODE tuple_state final : public future_state<std::tuple<value_t<T>...>> {
   void collect() override { gather(this->take_inputs(), std::index_sequence_for<T...>()); }
 
   template <std::size_t... Index>
@@ -169,7 +169,7 @@ template <class T>
 using any_value_t = std::conditional_t<std::is_void_v<T>, std::size_t, std::pair<std::size_t, value_t<T>>>;
 
 template <class T>
-class any_state final : public future_state<any_value_t<T>> {
+class SPDAG_PER_MODE any_state final : public future_state<any_value_t<T>> {
   void notice(const future_core& input) noexcept override {
     if (const future_core* none = nullptr; first_.compare_exchange_strong(none, &input)) this->cancel_inputs();
   }
@@ -388,7 +388,8 @@ auto submit(priority level, F&& f, Args&&... args) {
 /// Waits for all the futures, and gives their values in order or else the first failure in that order.
 template <class T>
 SPDAG_PER_MODE future<detail::all_value_t<T>> when_all(std::vector<future<T>> futures) {
-  return detail::await_all<detail::all_value_t<T>>(new detail::all_state<T>, futures);
+  const std::vector<future<T>> consumed = std::move(futures);
+  return detail::await_all<detail::all_value_t<T>>(new detail::all_state<T>, consumed);
 }
 
 /// The same for futures of any types, which it consumes. It gives a std::tuple, with std::monostate for void.
@@ -406,7 +407,8 @@ SPDAG_PER_MODE auto when_all(Futures&&... futures) {
 template <class T>
 SPDAG_PER_MODE future<detail::any_value_t<T>> when_any(std::vector<future<T>> futures) {
   if (futures.empty()) SPDAG_THROW(std::invalid_argument("spdag: when_any needs at least one future, and was given 0"));
-  return detail::await_all<detail::any_value_t<T>>(new detail::any_state<T>, futures);
+  const std::vector<future<T>> consumed = std::move(futures);
+  return detail::await_all<detail::any_value_t<T>>(new detail::any_state<T>, consumed);
 }
 
 }  // namespace v1

@@ -29,7 +29,7 @@ void deadline::start(cancellation& source, detail::time_limit limit) {
 }
 
 deadline::~deadline() {
-  timer_.get().clear();
+  timer_.get().clear();  // Not in its destructor, which writes the vtable pointer that an expiry reads.
   timer_.destroy();
 }
 

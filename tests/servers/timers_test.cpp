@@ -67,7 +67,7 @@ SPDAG_TEST(timers, the_earliest_time_counts) {
   spdag::future<int> done = support::ready_future(3);
   done.cancel_after(0s);
   EXPECT_EQ(done.get(), 3);
-  EXPECT_THROW(done.cancel_after(1s), std::future_error);
+  EXPECT_THROW(spdag::future<int>().cancel_after(1s), std::future_error);
 }
 
 SPDAG_TEST(timers, may_expire_just_as_the_future_is_set_cancelled_or_dropped) {
