@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <boost/intrusive/set.hpp>
-#include <mutex>
 #include <spdag/dag/snzi.hpp>
 
 #include "platform/address_table.hpp"
-#include "platform/sanitizer.hpp"
-#include "platform/spin_wait.hpp"
+#include "scheduler/note_lock.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -17,53 +15,37 @@ namespace {
 class alignas(cache_line) watch_bucket {
  public:
   void add(cancel_watch::link& added) noexcept {
-    const std::lock_guard guard(*this);
+    lock_.lock();
     links_.insert(added);
+    unlock();
   }
 
   void remove(cancel_watch::link& removed) noexcept {
-    const std::lock_guard guard(*this);
+    lock_.lock();
     links_.erase(links_.iterator_to(removed));
+    unlock();
   }
 
   void tell(const void* flag) noexcept {
-    state seen = state::free;
-    while (!state_.compare_exchange_weak(seen, seen == state::free ? state::held : state::held_with_note)) {
-    }
-    if (seen != state::free) return;
-    sanitizer::acquire(this);
+    if (!lock_.lock_or_leave_note()) return;
     for (auto [next, last] = links_.equal_range(flag); next != last; ++next) next->watch->notify();
     unlock();
   }
 
-  void lock() noexcept {
-    const auto try_lock = [this] {
-      state seen = state::free;
-      return state_ == seen && state_.compare_exchange_strong(seen, state::held);
-    };
-    while (!try_lock() && !spin_until(try_lock, std::chrono::microseconds(5))) yield_processor();
-    sanitizer::acquire(this);
-  }
-
-  void unlock() noexcept {
-    for (;;) {
-      sanitizer::release(this);
-      if (state seen = state::held; state_.compare_exchange_strong(seen, state::free)) return;
-      state_ = state::held;
-      // The note does not say which flag it was for.
-      for (const cancel_watch::link& each : links_) each.scope->has_changed() ? each.watch->notify() : void();
-    }
-  }
-
  private:
-  enum class state : unsigned char { free, held, held_with_note };
+  // A note does not say which flag it was for.
+  void unlock() noexcept {
+    lock_.unlock([this] {
+      for (const cancel_watch::link& each : links_) each.scope->has_changed() ? each.watch->notify() : void();
+    });
+  }
 
   struct flag_of {
     using type = const void*;
     type operator()(const cancel_watch::link& each) const noexcept { return each.scope->flag_address(); }
   };
 
-  std::atomic<state> state_{state::free};
+  note_lock lock_;
   boost::intrusive::multiset<cancel_watch::link, boost::intrusive::key_of_value<flag_of>> links_;
 };
 

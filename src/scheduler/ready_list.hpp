@@ -5,7 +5,7 @@
 #pragma once
 
 #include "fiber/context.hpp"
-#include "platform/sanitizer.hpp"
+#include "scheduler/arrival_list.hpp"
 #include "scheduler/job.hpp"
 #include "scheduler/parking_lot.hpp"
 #include "scheduler/worker_indices.hpp"
@@ -38,7 +38,7 @@ struct fiber : list_hook<0> {
   execution_context saved;
   const job* root_job = nullptr;      ///< That of its task when it last gave up the thread. Only for comparing.
   priority level = priority::normal;  ///< Of the same task.
-  fiber* next_woken = nullptr;
+  fiber* next_arrival = nullptr;
   unsigned turns_ended = 0;
   std::optional<wait_kind> awaits;    ///< Set from the start of a wait until the fiber runs again.
   std::optional<index_claim> index;   ///< Once its task has asked for worker_index() in a submitted job.
@@ -111,30 +111,24 @@ class ready_list {
   }
   ready_list(const ready_list&) = delete;
   ready_list& operator=(const ready_list&) = delete;
-  ~ready_list() { assert(arrivals_ == nullptr); }
+  ~ready_list() { assert(arrivals_.is_empty()); }
 
   void add_woken(fiber& woken) noexcept {
     assert(woken.home == this);
-    woken.next_woken = arrivals_;
-    do sanitizer::release(&arrivals_);
-    while (!arrivals_.compare_exchange_weak(woken.next_woken, &woken));
+    arrivals_.add(woken);
   }
 
   /// Moves the fibers that have been woken to their lanes, in the order in which they came.
   void sort_woken() noexcept {
-    if (arrivals_ == nullptr) return;
-    fiber *newest = arrivals_.exchange(nullptr), *oldest = nullptr;
-    sanitizer::acquire(&arrivals_);
-    while (newest != nullptr) oldest = std::exchange(newest, std::exchange(newest->next_woken, oldest));
-    for (; oldest != nullptr; oldest = oldest->next_woken) lane_of(oldest->level).add_woken(*oldest);
+    arrivals_.drain([this](fiber& woken) { lane_of(woken.level).add_woken(woken); });
   }
 
   /// It leaves out those that have been sorted into other lanes than the current one.
-  bool has_woken() const noexcept { return arrivals_ != nullptr || current_->has_woken(); }
+  bool has_woken() const noexcept { return !arrivals_.is_empty() || current_->has_woken(); }
 
   /// For a thread that has nothing else to run: the first woken fiber of the highest priority.
   fiber* take_woken() noexcept {
-    if (arrivals_ == nullptr) return nullptr;
+    if (arrivals_.is_empty()) return nullptr;
     sort_woken();
     lane& high = lane_of(priority::high);
     return (high.has_woken() ? high : normal_.has_woken() ? normal_ : lane_of(priority::low)).take_woken();
@@ -156,7 +150,7 @@ class ready_list {
     lane low, high;
   };
 
-  std::atomic<fiber*> arrivals_{nullptr};  // Newest first.
+  arrival_list<fiber> arrivals_;
   lane normal_;
   lane* current_ = &normal_;
   priority level_ = priority::normal;
