@@ -24,5 +24,6 @@
 #include <spdag/scheduler.hpp>
 #include <spdag/sleep.hpp>
 #include <spdag/sync.hpp>
+#include <spdag/task_group.hpp>
 #include <spdag/wait_free_queue.hpp>
 #include <spdag/work_first.hpp>

@@ -4,14 +4,16 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-shared_finish::shared_finish(finish_scope& scope, worker* its_owner, task_scope& its_outer, thread_env& env,
-                             bool unwinding, label_id its_label) noexcept
+shared_finish::shared_finish(finish_scope& scope, worker* its_owner, task_scope& its_outer, const cancel_scope* scopes,
+                             thread_env& env, bool unwinding, label_id its_label) noexcept
     : owner(its_owner),
       outer(its_outer),
       shielded(unwinding),
       label(its_label),
+      shield(scopes, shielded),
+      context{outer.context.its_job, unwinding ? &shield : scopes},
       counter(outer.its_job().runs_on.finish_rules, env),
-      own(outer.context, &scope, outer.owner, place::source(counter)) {}
+      own({outer.context.its_job, scopes}, &scope, outer.owner, place::source(counter)) {}
 
 SPDAG_INLINE void finish_scope::drain() noexcept {
   while (task* next = next_task()) run_task(*next);

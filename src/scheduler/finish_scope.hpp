@@ -36,19 +36,31 @@ class latch {
 
 /// The part of a finish that exists once its marker has been promoted.
 struct shared_finish {
-  shared_finish(finish_scope& scope, worker* its_owner, task_scope& its_outer, thread_env& env, bool unwinding,
-                label_id its_label) noexcept;
+  shared_finish(finish_scope& scope, worker* its_owner, task_scope& its_outer, const cancel_scope* scopes,
+                thread_env& env, bool unwinding, label_id its_label) noexcept;
 
   worker* const owner;  ///< Null for a submitted job, which has no frame to wait in.
   task_scope& outer;
   std::atomic<bool> shielded;
   const label_id label;
-  const cancel_scope shield{outer.context.scopes, shielded};
-  /// For its tasks on other fibers.
-  const task_context context{outer.context.its_job, shielded ? &shield : outer.context.scopes};
+  const cancel_scope shield;
+  const task_context context;  ///< For its tasks on other fibers.
   incounter<thread_env> counter;
   task_scope own;
   latch ended;
+};
+
+/// A finish whose marker also begins a new chain of cancellation scopes. Thieves hear of that only if the marker is
+/// promoted, so the owner can enter it with older tasks on its deque, and with no lock.
+struct detached_finish : finish_scope {
+  static constexpr task_type its_type{task_kind::marker, nullptr};
+
+  explicit detached_finish(const cancel_flag& flag) noexcept
+      : finish_scope(async_rule::is_refused), scope(nullptr, flag) {
+    type = &its_type;
+  }
+
+  const cancel_scope scope;
 };
 
 /// The finish of a submitted job. It has no frame, so it holds no stack while it waits.

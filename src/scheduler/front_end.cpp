@@ -85,6 +85,19 @@ void run_cancel_scope(const cancel_flag& flag, function_ref<void(const cancel_sc
   body(scope);
 }
 
+void enter_detached_slowly(bool has_submitted) noexcept {
+  worker& self = worker::here();
+  self.queue.lock_as_owner();  // Seized entries are known by their addresses, so they go before the marker is pushed.
+  policy& turns = self.fibers.confined().turns;
+  if (!has_submitted || turns.bound != nullptr || !self.is_alerted || !turns.time_turn()) return;
+  self.is_alerted = false;
+  for (const priority level : {priority::normal, priority::high}) {
+    if (level > turns.ready.level() && !self.scheduler->inbox.of(level).is_empty()) self.alert();
+  }
+}
+
+void leave_detached_slowly() noexcept { worker::here().raise_if_needed(); }
+
 unsigned worker_number() noexcept {
   const worker& self = worker::here();
   return &self == current_job().entry->caller ? 0 : (self.thread_index + 1) % self.scheduler->settings.workers;

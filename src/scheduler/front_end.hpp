@@ -3,7 +3,7 @@
 //
 //   Tasks     push, pop, take_back and await_thief move entries on the calling task's deque.
 //   Finishes  finish_scope counts loose tasks, and submitted_scope does so for a job that nobody is inside.
-//   Contexts  run_job and run_cancel_scope change the job or the cancellation scopes of what follows.
+//   Contexts  run_job, run_cancel_scope and run_detached change the job or the cancellation scopes of what follows.
 //   Requests  serve and yield answer a raised limit, and throw_if_cancelled acts on one of its causes.
 //   Waiting   wait_on and wake_on suspend and resume tasks and plain threads alike.
 //   Stacks    call_with_stack, and the means for a construct to run code on stacks of its own.
@@ -31,6 +31,7 @@ struct worker_base : worker_state {
   scheduler_state* scheduler = nullptr;  ///< Null for the threads that are outside any scheduler.
   exception_state* exceptions = nullptr;
   observed_thread* observed = nullptr;
+  task_context context;  ///< Only its own thread uses it.
   thread_env env;
 
   static worker_base& here() noexcept { return static_cast<worker_base&>(this_worker()); }
@@ -169,6 +170,26 @@ void run_job(scheduler_state& scheduler, action body, bool is_isolate = false);
 
 /// Runs `body` in a new scope that `flag` cancels, and outside any finish.
 void run_cancel_scope(const cancel_flag& flag, function_ref<void(const cancel_scope&)> body);
+
+void enter_detached_slowly(bool has_submitted) noexcept;
+void leave_detached_slowly() noexcept;
+
+/// Runs `body` in place, but as if it were a job that had just been started: `flag` alone cancels it, and it is in a
+/// hidden finish that refuses asyncs. A caller that `has_submitted` jobs has them wait for the end of the turn, rather
+/// than for the next fork. `body` does not throw, and looks at the flag before it works. The flag's audience is
+/// everyone, unless it is never set. The caller is not unwinding or being observed.
+template <class Body>
+SPDAG_INLINE void run_detached(const cancel_flag& flag, bool has_submitted, Body body) noexcept {
+  worker_base& self = worker_base::here();
+  detached_finish inside(flag);
+  const cancel_scope* const outer = std::exchange(self.context.scopes, &inside.scope);
+  if (SPDAG_UNLIKELY(self.is_raised() || has_submitted)) enter_detached_slowly(has_submitted);
+  auto whole = [&]() __attribute__((always_inline)) { body(inside.scope); };
+  inside.run_unobserved(self, whole);
+  self.context.scopes = outer;
+  // A raise that was meant for the outer scopes may have been used up meanwhile.
+  if (outer != nullptr && SPDAG_UNLIKELY(outer->parent() != nullptr || outer->has_changed())) leave_detached_slowly();
+}
 
 const job& current_job() noexcept;
 

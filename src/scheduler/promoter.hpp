@@ -38,10 +38,15 @@ class promoter {
   }
 
   /// Returns the scope of the tasks above the marker.
-  task_scope& open_finish(task& marker, task_scope& outer) const noexcept {
+  task_scope& open_finish(task& marker, task_scope& outer) noexcept {
     auto& finish = static_cast<finish_scope&>(marker);
+    const cancel_scope* scopes = outer.context.scopes;
+    if (marker.type == &detached_finish::its_type) {
+      scopes = &static_cast<detached_finish&>(finish).scope;
+      unwinding_ = unwinds({outer.context.its_job, scopes});
+    }
     finish.shared.construct_from(
-        [&] { return shared_finish(finish, &owner_, outer, env_, unwinding_, owner_.observed->label); });
+        [&] { return shared_finish(finish, &owner_, outer, scopes, env_, unwinding_, owner_.observed->label); });
     return finish.shared.get().own;
   }
 

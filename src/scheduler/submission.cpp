@@ -94,7 +94,8 @@ void submitted_scope::launch(loose_task& first, const cancel_flag& flag) noexcep
   const job& its_job = submission_.its_job();
   outer_.context = {&its_job, &cancel_scope_.emplace(nullptr, flag)};
   with_env(its_job.runs_on, [&](thread_env& env) {
-    shared.construct_from([&] { return shared_finish(*this, nullptr, outer_, env, false, no_label); });
+    shared.construct_from(
+        [&] { return shared_finish(*this, nullptr, outer_, outer_.context.scopes, env, false, no_label); });
   });
   task_scope& own = shared.get().own;
   first.below = nullptr;

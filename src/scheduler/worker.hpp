@@ -60,6 +60,8 @@ struct worker : worker_base {
     observed->report(now);
   }
 
+  ticket held;  ///< Only its own thread changes it. It fills the last line of the base.
+
   // Other threads use these too.
   alignas(cache_line) work_queue<task_scope> queue{*this};
   alignas(cache_line) handoff<gift> inlet;
@@ -71,11 +73,9 @@ struct worker : worker_base {
   worker_block& block;
 
   // Only its own thread changes these.
-  alignas(cache_line) task_context context;
-  dispatcher fibers{*this};
+  alignas(cache_line) dispatcher fibers{*this};
   thief stealing;
   dealer dealing;
-  ticket held;
   stack_cache stacks;
   std::atomic<activity> doing{activity::away};
   struct {

@@ -15,11 +15,20 @@ class cancel_flag {
   /// A set of workers, as worker_table::group_of gives them. It never has the highest bit.
   using audience = std::uint64_t;
 
+  static constexpr audience everyone = ~audience{0} >> 1;
+
+  cancel_flag() noexcept = default;
+  /// With `everyone`, a worker can enter the flag's scope without a word, and a cancel disturbs them all.
+  explicit cancel_flag(audience from_the_start) noexcept : word_(from_the_start) {}
+
   bool is_set() const noexcept { return (word_ & set_bit) != 0; }
   audience listeners() const noexcept { return word_ & ~set_bit; }
 
   /// Returns the audience at that moment.
   audience set() noexcept { return word_.fetch_or(set_bit) & ~set_bit; }
+
+  /// For a flag that is used again. A task that has seen it set may go on as if it were.
+  void clear() noexcept { word_.fetch_and(~set_bit); }
 
   /// True if the flag was set already, and had a listener before.
   bool add_listener(audience group) const noexcept {
