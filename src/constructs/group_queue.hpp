@@ -37,6 +37,7 @@ class task_ring {
 
   group_task& append() noexcept {
     assert(size() < capacity_);
+    __builtin_prefetch(&slots_[(end_ + 16) & (capacity_ - 1)], 1);  // A scout may have been the last to use it.
     return slots_[end_++ & (capacity_ - 1)];
   }
 
@@ -130,7 +131,7 @@ class alignas(cache_line) group_queue {
   bool has_waiting_producer = false;
   /// Whether the owner has submitted a scout since it last began a task. No other thread uses it.
   bool has_new_scout = false;
-  visit_pace pace;
+  alignas(cache_line) visit_pace pace;
 
  private:
   struct name {

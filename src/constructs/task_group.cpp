@@ -377,30 +377,69 @@ void sleep_on(group_core& group, bool may_throw, function_ref<bool()> has_news) 
   }
 }
 
-/// Runs a group's offers inside the waiter's isolate until the group is idle. Before each it leaves a task that will do
-/// the same, for another thread of the isolate, or for this one if the offer waits.
+/// Runs a group's offers inside the waiter's isolate until the group is idle. Before each it leaves a *successor*,
+/// which does the same if that offer waits.
+///
+/// A thief mails a successor back to the waiter's thread. It may have a suspended task of the group, begun by a scout,
+/// which it could not resume for as long as it was in the isolate.
 class offer_runner : public loose_task {
  public:
-  explicit offer_runner(group_core& group) noexcept : loose_task(its_type), group_(group) {}
+  /// What the runners of one wait share.
+  struct wait_state {
+    group_core& group;
+    std::uintptr_t thread = thread_number();
+    unsigned number = worker_number();
+    bool takes_mail = is_worker_number(number);      ///< A stand-in has no number of its own.
+    mutable std::atomic<bool> has_successor{false};  ///< One that has not started is enough.
+  };
 
-  static void serve_offers(group_core& group) noexcept {
-    const auto offers_made = [&] { return group.extras != nullptr ? group.extras.load()->offers_made.load() : 0; };
-    while (group.tally.unfinished() != 0) {
-      const std::uint64_t seen = offers_made();
-      group_task task;
-      if (!claim_newest(group, task)) {
-        sleep_on(group, false, [&] { return offers_made() != seen; });
-      } else if (!run_beside_successor(task)) {
-        return;
+  explicit offer_runner(const wait_state& wait) noexcept : loose_task(its_type), wait_(wait) {}
+
+  /// Throws std::bad_alloc.
+  static void run_all(group_core& group) {
+    const wait_state wait{group};
+    const cancel_flag never_cancelled;
+    std::exception_ptr error;
+    run_detached(never_cancelled, false, [&](const cancel_scope&) {
+      try {
+        finish_scope runners(async_rule::is_refused, finish_scope::ends::when_released);
+        runners.run([&] { serve_offers(wait), ++waits_ended; });
+      } catch (...) {
+        error = std::current_exception();
       }
-    }
+    });
+    if (error) std::rethrow_exception(error);
   }
 
  private:
+  [[gnu::tls_model("initial-exec")]] static inline thread_local std::uint64_t waits_ended = 0;
+
+  static void serve_offers(const wait_state& wait) noexcept {
+    group_core& group = wait.group;
+    const auto offers_made = [&] { return group.extras != nullptr ? group.extras.load()->offers_made.load() : 0; };
+    while (group.tally.unfinished() != 0) {
+      const std::uint64_t seen = offers_made();
+      group_task claimed;
+      claim_newest(group, claimed) ? run_beside_successor(wait, claimed)
+                                   : sleep_on(group, false, [&] { return offers_made() != seen; });
+    }
+  }
+
   static void run(task& erased, bool /*execute*/) noexcept {
-    group_core& group = static_cast<offer_runner&>(erased).group_;
-    block_for<offer_runner>::destroy(static_cast<offer_runner&>(erased));
-    serve_offers(group);
+    auto& self = static_cast<offer_runner&>(erased);
+    const wait_state& wait = self.wait_;
+    // Mail comes oldest first, and the thread may be idle only until an inner wait's spent successor has come. So each
+    // lets those behind it pass, which keeps a recursion depth first.
+    const bool is_mailed = thread_number() != wait.thread
+                               ? wait.takes_mail
+                               : self.was_mailed_ && std::exchange(self.waits_seen_, waits_ended) != waits_ended;
+    if (is_mailed && wait.group.tally.unfinished() != 0) {
+      self.was_mailed_ = true;
+      return current_finish()->mail(self, self.envelope_, wait.number);
+    }
+    block_for<offer_runner>::destroy(self);
+    wait.has_successor = false;
+    serve_offers(wait);
   }
   static constexpr task_type its_type{task_kind::loose, run};
 
@@ -419,23 +458,26 @@ class offer_runner : public loose_task {
     return false;
   }
 
-  /// False if the successor has taken over.
-  static bool run_beside_successor(group_task& claimed) noexcept {
+  static void run_beside_successor(const wait_state& wait, group_task& claimed) noexcept {
+    if (wait.has_successor) return run_one(claimed, false);
     offer_runner* successor = nullptr;
     try {
-      successor = &make_block<offer_runner>(*claimed.group);
+      successor = &make_block<offer_runner>(wait);
     } catch (...) {
-      fail(claimed, std::current_exception());
-      return true;
+      return fail(claimed, std::current_exception());
     }
+    wait.has_successor = true;
     push(*successor);
     run_one(claimed, false);
-    if (!pop(*successor)) return false;
+    if (!pop(*successor)) return;
     block_for<offer_runner>::destroy(*successor);
-    return true;
+    wait.has_successor = false;
   }
 
-  group_core& group_;
+  const wait_state& wait_;
+  task_scope envelope_;
+  bool was_mailed_ = false;
+  std::uint64_t waits_seen_ = 0;
 };
 
 /// A long isolate on a busy scheduler would otherwise pile them up.
@@ -464,8 +506,7 @@ void help(group_core& group, group_queue* outside) {
     if (outside != nullptr) run_in_place(group, *outside, false);
     if (group_queue* own = group_queue::find(self)) run_in_place(group, *own, true);
     if (!current_job().isolated) return;
-    const cancel_flag never_cancelled;
-    run_detached(never_cancelled, false, [&](const cancel_scope&) { offer_runner::serve_offers(group); });
+    offer_runner::run_all(group);
     if (group_queue* own = group_queue::find(self)) drop_spent_tickets(*own);
   });
 }

@@ -264,6 +264,18 @@ inline void waits_in_an_inner_scheduler(int count, const indexed_task& visit) {
   inner.submit([&] { inner.run([&] { submit(count, visit); }); }).get();
 }
 
+/// The second half is added and awaited inside an isolate.
+inline void task_group(int count, const indexed_task& visit) {
+  spdag::task_group group;
+  for (int i = 0; i < count / 2; ++i) group.run(one_visit(i, visit));
+  group.wait();
+  spdag::isolate([&] {
+    spdag::task_group inner;
+    for (int i = count / 2; i < count; ++i) inner.run(one_visit(i, visit));
+    inner.wait();
+  });
+}
+
 inline void isolate(int count, const indexed_task& visit) { spdag::isolate(job_of(count, visit)); }
 
 inline void on_thread_stack(int count, const indexed_task& visit) { spdag::on_thread_stack(job_of(count, visit)); }
@@ -317,6 +329,7 @@ inline std::vector<scenario> scenarios() {
       {"work_first", uses::work_first},
       {"coroutines", uses::coroutines},
       {"waits_in_an_inner_scheduler", uses::waits_in_an_inner_scheduler},
+      {"task_group", uses::task_group},
       {"isolate", uses::isolate},
       {"on_thread_stack", uses::on_thread_stack},
       {"inner_scheduler", uses::inner_scheduler},

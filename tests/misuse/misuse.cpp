@@ -101,6 +101,10 @@ int main() {
 #elif defined(CANCELLABLE_WITHOUT_EXCEPTIONS)
   const spdag::cancellation stop;
   spdag::cancellable(stop, [] {});
+#elif defined(GROUP_TASK_WITH_ARGUMENT)
+  spdag::task_group().run([](int) {});
+#elif defined(GROUP_TASK_WITH_RESULT)
+  spdag::task_group().run([] { return 1; });
 #elif defined(NODE_WITH_RESULT)
   spdag::graph().add([] { return 1; });
 #elif defined(SPAWN_WITHOUT_STRAND)
