@@ -33,7 +33,7 @@ struct group_core {
   cancel_flag flag{cancel_flag::everyone};
   failure errors;
   std::atomic<group_extras*> extras{nullptr};
-  const worker_state* const owner = &this_worker();  ///< The worker that may use add_as_owner.
+  const front_end_locals* const owner = &this_worker().locals;  ///< Stands for the worker that may use add_as_owner.
   /// Each task reads the flag and the errors, and each run writes the tally.
   unsigned char apart[cache_line - 3 * sizeof(void*)];
   task_tally tally;

@@ -27,7 +27,7 @@ class task_ring {
   task_ring() noexcept = default;
   explicit task_ring(std::size_t least) : capacity_(1) {
     while (capacity_ < least) capacity_ *= 2;
-    slots_.reset(new group_task[capacity_]);
+    slots_.reset(new group_task[capacity_]);  // NOLINT(modernize-make-unique): that would fill them.
   }
 
   std::size_t size() const noexcept { return end_ - begin_; }
@@ -95,28 +95,27 @@ class alignas(cache_line) group_queue {
   static constexpr std::size_t least_limit = 512, most_without_waiting = 8192;
 
   /// For a task: its worker's queue for its job. Null if there is none yet.
-  SPDAG_INLINE static group_queue* find(const worker_base& self) noexcept { return find(name_of(self)); }
+  SPDAG_INLINE static group_queue* find_own() noexcept { return find(own_name()); }
   /// The same for a thread outside any scheduler.
   static group_queue* find_outside() noexcept { return find(name_outside()); }
 
   /// From any thread: the same, but it makes one if need be. Throws std::bad_alloc.
   static group_queue& of_caller() {
-    const worker_base& self = worker_base::here();
-    const name wanted = self.scheduler != nullptr ? name_of(self) : name_outside();
+    const scheduler_state* scheduler = running_scheduler();
+    const name wanted = scheduler != nullptr ? own_name() : name_outside();
     if (group_queue* found = find(wanted)) return *found;
-    const bool may_bias = self.scheduler != nullptr && traits_of(*self.scheduler).has_heavy_fence;
-    std::unique_ptr<group_queue> made(new group_queue(wanted, may_bias));
     const auto guard = lock_process();
     if (group_queue* found = find(wanted)) return *found;
+    auto* made = ::new (take_room()) group_queue(wanted, scheduler != nullptr && traits_of(*scheduler).has_heavy_fence);
     made->next_ = chain_of(wanted);
     sanitizer::release(&chains);
-    chain_of(wanted) = made.get();
-    return *made.release();
+    chain_of(wanted) = made;
+    return *made;
   }
 
   priority level() const noexcept { return name_.level; }
   float_mode mode() const noexcept { return name_.mode; }
-  bool is_callers() const noexcept { return name_.user == reinterpret_cast<std::uintptr_t>(&this_worker()); }
+  bool is_callers() const noexcept { return name_.user == reinterpret_cast<std::uintptr_t>(&locals()); }
 
   /// Calls `section` with the lock held.
   template <class Section>
@@ -135,16 +134,23 @@ class alignas(cache_line) group_queue {
 
  private:
   struct name {
-    std::uintptr_t user;  ///< The address of a worker, or an odd number.
+    std::uintptr_t user;  ///< An address in a worker, or an odd number.
     priority level;
     float_mode mode;
   };
 
   group_queue(name its_name, bool may_bias) noexcept : lock(may_bias), name_(its_name) {}
 
-  SPDAG_INLINE static name name_of(const worker_base& self) noexcept {
-    const job& its_job = *self.context.its_job;
-    return {reinterpret_cast<std::uintptr_t>(&self), its_job.root->level, its_job.mode};
+  /// Under lock_process(). Most programs need only the static room, and so leave nothing on the heap.
+  static void* take_room() {
+    static std::array<uninitialized<group_queue>, 128> room;
+    static std::size_t used = 0;
+    return used < room.size() ? &room[used++] : allocate_block(sizeof(group_queue), alignof(group_queue));
+  }
+
+  SPDAG_INLINE static name own_name() noexcept {
+    const job& its_job = current_job();
+    return {reinterpret_cast<std::uintptr_t>(&locals()), its_job.root->level, its_job.mode};
   }
 
   // The child of a fork() has a new default scheduler, and so needs new queues.

@@ -69,7 +69,7 @@ SPDAG_INLINE void end_tasks(group_core& group, std::uint64_t count) noexcept {
 }
 
 SPDAG_INLINE void execute(group_core& group, group_task& task) noexcept {
-  if (SPDAG_UNLIKELY(task.label != worker_base::here().observed->label)) change_label(task.label);
+  if (SPDAG_UNLIKELY(task.label != task_locals().label())) change_label(task.label);
   if (SPDAG_UNLIKELY(group.flag.is_set()) && !group.errors.happened()) note_failure(group, nullptr);
   try {
     task.body(!group.errors.happened());
@@ -82,7 +82,7 @@ SPDAG_INLINE void execute(group_core& group, group_task& task) noexcept {
 template <class Next>
 SPDAG_INLINE void run_tasks(group_task& task, bool has_submitted, Next next) noexcept {
   group_core& group = *task.group;
-  const label_id own_label = worker_base::here().observed->label;
+  const label_id own_label = task_locals().label();
   std::uint64_t count = 0;
   run_detached(group.flag, has_submitted, [&](const cancel_scope& scope) __attribute__((always_inline)) {
     do {
@@ -91,7 +91,7 @@ SPDAG_INLINE void run_tasks(group_task& task, bool has_submitted, Next next) noe
     } while (next(++count));
     if (SPDAG_UNLIKELY(scope.had_effect())) note_failure(group, nullptr);
   });
-  if (SPDAG_UNLIKELY(worker_base::here().observed->label != own_label)) change_label(own_label);
+  if (SPDAG_UNLIKELY(task_locals().label() != own_label)) change_label(own_label);
   end_tasks(group, count);
 }
 
@@ -237,7 +237,7 @@ bool scout::take_work(group_task& first) noexcept {
     if (!taken.has_first || (first.group == nullptr && !redeem(first))) continue;
     try {
       if (!is_handed_on) start(make(queue_));
-      is_handed_on = true;
+      is_handed_on = true;  // NOLINT(clang-analyzer-deadcode.DeadStores): the loop reads it after a throw.
       if (siblings.size() == 0) return true;
       enqueue(group_queue::of_caller(), siblings.size(), [&](task_ring& tasks) {
         if (tasks.size() == 0) return std::swap(tasks, siblings);
@@ -260,13 +260,13 @@ void scout::call() {
   group_task next;
   if (!take_work(next)) return;
   const group_core& group = *next.group;
-  group_queue* own = group_queue::find(worker_base::here());
+  group_queue* own = group_queue::find_own();
   take_new_scout(own);
   const std::uint64_t began = rough_nanoseconds();
   std::uint64_t ran = 0;
   run_tasks(next, true, [&](std::uint64_t count) {
     ran = count;
-    if (SPDAG_UNLIKELY(own == nullptr)) own = group_queue::find(worker_base::here());
+    if (SPDAG_UNLIKELY(own == nullptr)) own = group_queue::find_own();
     return own != nullptr && take_newest(*own, true, group, next);
   });
   const std::uint64_t time_for_each = (rough_nanoseconds() - began) / ran;
@@ -495,20 +495,24 @@ void drop_spent_tickets(group_queue& own) noexcept {
 
 /// In a task: runs what it can of the group, where the tasks cannot see the caller's exceptions or observer.
 void help(group_core& group, group_queue* outside) {
-  worker_base& self = worker_base::here();
   const unobserved paused(observed());
-  if (self.exceptions->in_flight() != 0) promote_all();  // These tasks have to be shielded.
   const task_locals saved;
-  const scope_guard restore([&] { saved.restore(); });
-  self.exceptions->assign({});
-  set_observed(nullptr);
-  call_with_stack([&] {
-    if (outside != nullptr) run_in_place(group, *outside, false);
-    if (group_queue* own = group_queue::find(self)) run_in_place(group, *own, true);
-    if (!current_job().isolated) return;
-    offer_runner::run_all(group);
-    if (group_queue* own = group_queue::find(self)) drop_spent_tickets(*own);
-  });
+  if (saved.has_exceptions()) promote_all();  // These tasks may have to be shielded.
+  task_locals::clear();
+  std::exception_ptr error;  // No exception may be in flight when the caller's are put back.
+  try {
+    call_with_stack([&] {
+      if (outside != nullptr) run_in_place(group, *outside, false);
+      if (group_queue* own = group_queue::find_own()) run_in_place(group, *own, true);
+      if (!current_job().isolated) return;
+      offer_runner::run_all(group);
+      if (group_queue* own = group_queue::find_own()) drop_spent_tickets(*own);
+    });
+  } catch (...) {
+    error = std::current_exception();
+  }
+  saved.restore();
+  if (error) std::rethrow_exception(error);
 }
 
 void help_from_outside(group_core& group) {
@@ -517,15 +521,8 @@ void help_from_outside(group_core& group) {
     run_job(current_scheduler(), [&] { help(group, queue); });
 }
 
-void refuse_own_task(const group_core& group) {
-  for (const cancel_scope* each = worker_base::here().context.scopes; each != nullptr; each = each->parent()) {
-    if (each->flag_address() == &group.flag)
-      throw usage_error("spdag: a task of a task_group cannot wait for that group or destroy it");
-  }
-}
-
 [[gnu::noinline]] void await_slowly(group_core& group, bool may_throw) {
-  refuse_own_task(group);
+  if (is_under(group.flag)) throw usage_error("spdag: a task of a task_group cannot wait for that group or destroy it");
   try {
     running_scheduler() != nullptr ? help(group, nullptr) : help_from_outside(group);
   } catch (...) {
@@ -548,19 +545,17 @@ SPDAG_COLD void report(group_core& group) {
 }  // namespace
 
 group_core::slot group_core::try_begin_run() noexcept {
-  const worker_base& self = worker_base::here();
-  if (SPDAG_UNLIKELY(self.scheduler == nullptr || self.context.its_job->isolated || self.observed->task() != nullptr))
-    return {};
-  group_queue* own = group_queue::find(self);
+  if (SPDAG_UNLIKELY(running_scheduler() == nullptr || current_job().isolated || observed() != nullptr)) return {};
+  group_queue* own = group_queue::find_own();
   if (SPDAG_UNLIKELY(own == nullptr || !own->lock.try_enter())) return {};
   if (const std::size_t size = own->tasks.size(); SPDAG_UNLIKELY(size == own->tasks.capacity() || size >= own->limit)) {
     own->lock.leave();
     return {};
   }
-  SPDAG_LIKELY(owner == &self) ? tally.add_as_owner() : tally.add();
+  SPDAG_LIKELY(owner == &locals()) ? tally.add_as_owner() : tally.add();
   group_task& added = own->tasks.append();
   added.group = this;
-  added.label = self.observed->label;
+  added.label = task_locals().label();
   return {&added.body, own};
 }
 
@@ -583,14 +578,9 @@ void group_core::run(const group_body& body) {
 }
 
 void group_core::wait() {
-  const worker_base& self = worker_base::here();
   // An observed thread always needs attention, as does one that is outside any scheduler.
-  if (SPDAG_LIKELY(!self.needs_attention() && self.exceptions->in_flight() == 0 &&
-                   self.exceptions->caught == nullptr)) {
-    const cancel_scope* inner = self.context.scopes;
-    const bool is_stranger = inner == nullptr || (inner->parent() == nullptr && inner->flag_address() != &flag);
-    if (SPDAG_UNLIKELY(!is_stranger)) refuse_own_task(*this);
-    if (group_queue* own = group_queue::find(self)) run_in_place(*this, *own, true);
+  if (SPDAG_LIKELY(!needs_attention() && !task_locals().has_exceptions() && !is_under(flag))) {
+    if (group_queue* own = group_queue::find_own()) run_in_place(*this, *own, true);
   }
   if (SPDAG_UNLIKELY(tally.unfinished() != 0)) await_slowly(*this, true);
   sanitizer::acquire(this);

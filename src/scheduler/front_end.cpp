@@ -8,8 +8,6 @@ namespace detail {
 
 const scheduler_traits& traits_of(const scheduler_state& scheduler) noexcept { return scheduler; }
 
-const job& current_job() noexcept { return *worker::here().context.its_job; }
-
 void serve() noexcept {
   worker& self = worker::here();
   self.queue.serve(promoter(self), self.scheduler->idle);

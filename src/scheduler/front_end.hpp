@@ -191,7 +191,14 @@ SPDAG_INLINE void run_detached(const cancel_flag& flag, bool has_submitted, Body
   if (outer != nullptr && SPDAG_UNLIKELY(outer->parent() != nullptr || outer->has_changed())) leave_detached_slowly();
 }
 
-const job& current_job() noexcept;
+/// From any thread: whether `flag` is that of a scope round the running task.
+SPDAG_INLINE bool is_under(const cancel_flag& flag) noexcept {
+  const cancel_scope* each = worker_base::here().context.scopes;
+  while (each != nullptr && each->flag_address() != &flag) each = each->parent();
+  return each != nullptr;
+}
+
+inline const job& current_job() noexcept { return *worker_base::here().context.its_job; }
 
 /// A job's workers are numbered from its caller, and then through the scheduler's threads.
 unsigned worker_number() noexcept;
@@ -231,6 +238,14 @@ class task_locals {
 
   /// Puts it all back, on whichever thread this is.
   void restore() const noexcept;
+
+  label_id label() const noexcept { return label_; }
+  bool has_exceptions() const noexcept { return exceptions_.uncaught != 0 || exceptions_.caught != nullptr; }
+  /// Gives the running code no exceptions and no observer, until restore().
+  static void clear() noexcept {
+    worker_base::here().exceptions->assign({});
+    set_observed(nullptr);
+  }
 
   /// A child that is called on another stack must not see its parent's handlers. This pair is quicker than restore().
   static void hide_handlers() noexcept { worker_base::here().exceptions->caught = nullptr; }
