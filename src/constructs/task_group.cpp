@@ -69,7 +69,7 @@ SPDAG_INLINE void end_tasks(group_core& group, std::uint64_t count) noexcept {
 }
 
 SPDAG_INLINE void execute(group_core& group, group_task& task) noexcept {
-  if (SPDAG_UNLIKELY(task.label != worker_base::here().observed->label)) change_label(task.label);
+  if (SPDAG_UNLIKELY(task.label != task_locals().label())) change_label(task.label);
   if (SPDAG_UNLIKELY(group.flag.is_set()) && !group.errors.happened()) note_failure(group, nullptr);
   try {
     task.body(!group.errors.happened());
@@ -82,7 +82,7 @@ SPDAG_INLINE void execute(group_core& group, group_task& task) noexcept {
 template <class Next>
 SPDAG_INLINE void run_tasks(group_task& task, bool has_submitted, Next next) noexcept {
   group_core& group = *task.group;
-  const label_id own_label = worker_base::here().observed->label;
+  const label_id own_label = task_locals().label();
   std::uint64_t count = 0;
   run_detached(group.flag, has_submitted, [&](const cancel_scope& scope) __attribute__((always_inline)) {
     do {
@@ -91,7 +91,7 @@ SPDAG_INLINE void run_tasks(group_task& task, bool has_submitted, Next next) noe
     } while (next(++count));
     if (SPDAG_UNLIKELY(scope.had_effect())) note_failure(group, nullptr);
   });
-  if (SPDAG_UNLIKELY(worker_base::here().observed->label != own_label)) change_label(own_label);
+  if (SPDAG_UNLIKELY(task_locals().label() != own_label)) change_label(own_label);
   end_tasks(group, count);
 }
 
@@ -237,7 +237,7 @@ bool scout::take_work(group_task& first) noexcept {
     if (!taken.has_first || (first.group == nullptr && !redeem(first))) continue;
     try {
       if (!is_handed_on) start(make(queue_));
-      is_handed_on = true;
+      is_handed_on = true;  // NOLINT(clang-analyzer-deadcode.DeadStores): the loop reads it after a throw.
       if (siblings.size() == 0) return true;
       enqueue(group_queue::of_caller(), siblings.size(), [&](task_ring& tasks) {
         if (tasks.size() == 0) return std::swap(tasks, siblings);
@@ -260,13 +260,13 @@ void scout::call() {
   group_task next;
   if (!take_work(next)) return;
   const group_core& group = *next.group;
-  group_queue* own = group_queue::find(worker_base::here());
+  group_queue* own = group_queue::find_own();
   take_new_scout(own);
   const std::uint64_t began = rough_nanoseconds();
   std::uint64_t ran = 0;
   run_tasks(next, true, [&](std::uint64_t count) {
     ran = count;
-    if (SPDAG_UNLIKELY(own == nullptr)) own = group_queue::find(worker_base::here());
+    if (SPDAG_UNLIKELY(own == nullptr)) own = group_queue::find_own();
     return own != nullptr && take_newest(*own, true, group, next);
   });
   const std::uint64_t time_for_each = (rough_nanoseconds() - began) / ran;
@@ -377,30 +377,69 @@ void sleep_on(group_core& group, bool may_throw, function_ref<bool()> has_news) 
   }
 }
 
-/// Runs a group's offers inside the waiter's isolate until the group is idle. Before each it leaves a task that will do
-/// the same, for another thread of the isolate, or for this one if the offer waits.
+/// Runs a group's offers inside the waiter's isolate until the group is idle. Before each it leaves a *successor*,
+/// which does the same if that offer waits.
+///
+/// A thief mails a successor back to the waiter's thread. It may have a suspended task of the group, begun by a scout,
+/// which it could not resume for as long as it was in the isolate.
 class offer_runner : public loose_task {
  public:
-  explicit offer_runner(group_core& group) noexcept : loose_task(its_type), group_(group) {}
+  /// What the runners of one wait share.
+  struct wait_state {
+    group_core& group;
+    std::uintptr_t thread = thread_number();
+    unsigned number = worker_number();
+    bool takes_mail = is_worker_number(number);      ///< A stand-in has no number of its own.
+    mutable std::atomic<bool> has_successor{false};  ///< One that has not started is enough.
+  };
 
-  static void serve_offers(group_core& group) noexcept {
-    const auto offers_made = [&] { return group.extras != nullptr ? group.extras.load()->offers_made.load() : 0; };
-    while (group.tally.unfinished() != 0) {
-      const std::uint64_t seen = offers_made();
-      group_task task;
-      if (!claim_newest(group, task)) {
-        sleep_on(group, false, [&] { return offers_made() != seen; });
-      } else if (!run_beside_successor(task)) {
-        return;
+  explicit offer_runner(const wait_state& wait) noexcept : loose_task(its_type), wait_(wait) {}
+
+  /// Throws std::bad_alloc.
+  static void run_all(group_core& group) {
+    const wait_state wait{group};
+    const cancel_flag never_cancelled;
+    std::exception_ptr error;
+    run_detached(never_cancelled, false, [&](const cancel_scope&) {
+      try {
+        finish_scope runners(async_rule::is_refused, finish_scope::ends::when_released);
+        runners.run([&] { serve_offers(wait), ++waits_ended; });
+      } catch (...) {
+        error = std::current_exception();
       }
-    }
+    });
+    if (error) std::rethrow_exception(error);
   }
 
  private:
+  [[gnu::tls_model("initial-exec")]] static inline thread_local std::uint64_t waits_ended = 0;
+
+  static void serve_offers(const wait_state& wait) noexcept {
+    group_core& group = wait.group;
+    const auto offers_made = [&] { return group.extras != nullptr ? group.extras.load()->offers_made.load() : 0; };
+    while (group.tally.unfinished() != 0) {
+      const std::uint64_t seen = offers_made();
+      group_task claimed;
+      claim_newest(group, claimed) ? run_beside_successor(wait, claimed)
+                                   : sleep_on(group, false, [&] { return offers_made() != seen; });
+    }
+  }
+
   static void run(task& erased, bool /*execute*/) noexcept {
-    group_core& group = static_cast<offer_runner&>(erased).group_;
-    block_for<offer_runner>::destroy(static_cast<offer_runner&>(erased));
-    serve_offers(group);
+    auto& self = static_cast<offer_runner&>(erased);
+    const wait_state& wait = self.wait_;
+    // Mail comes oldest first, and the thread may be idle only until an inner wait's spent successor has come. So each
+    // lets those behind it pass, which keeps a recursion depth first.
+    const bool is_mailed = thread_number() != wait.thread
+                               ? wait.takes_mail
+                               : self.was_mailed_ && std::exchange(self.waits_seen_, waits_ended) != waits_ended;
+    if (is_mailed && wait.group.tally.unfinished() != 0) {
+      self.was_mailed_ = true;
+      return current_finish()->mail(self, self.envelope_, wait.number);
+    }
+    block_for<offer_runner>::destroy(self);
+    wait.has_successor = false;
+    serve_offers(wait);
   }
   static constexpr task_type its_type{task_kind::loose, run};
 
@@ -419,23 +458,26 @@ class offer_runner : public loose_task {
     return false;
   }
 
-  /// False if the successor has taken over.
-  static bool run_beside_successor(group_task& claimed) noexcept {
+  static void run_beside_successor(const wait_state& wait, group_task& claimed) noexcept {
+    if (wait.has_successor) return run_one(claimed, false);
     offer_runner* successor = nullptr;
     try {
-      successor = &make_block<offer_runner>(*claimed.group);
+      successor = &make_block<offer_runner>(wait);
     } catch (...) {
-      fail(claimed, std::current_exception());
-      return true;
+      return fail(claimed, std::current_exception());
     }
+    wait.has_successor = true;
     push(*successor);
     run_one(claimed, false);
-    if (!pop(*successor)) return false;
+    if (!pop(*successor)) return;
     block_for<offer_runner>::destroy(*successor);
-    return true;
+    wait.has_successor = false;
   }
 
-  group_core& group_;
+  const wait_state& wait_;
+  task_scope envelope_;
+  bool was_mailed_ = false;
+  std::uint64_t waits_seen_ = 0;
 };
 
 /// A long isolate on a busy scheduler would otherwise pile them up.
@@ -453,21 +495,24 @@ void drop_spent_tickets(group_queue& own) noexcept {
 
 /// In a task: runs what it can of the group, where the tasks cannot see the caller's exceptions or observer.
 void help(group_core& group, group_queue* outside) {
-  worker_base& self = worker_base::here();
   const unobserved paused(observed());
-  if (self.exceptions->in_flight() != 0) promote_all();  // These tasks have to be shielded.
   const task_locals saved;
-  const scope_guard restore([&] { saved.restore(); });
-  self.exceptions->assign({});
-  set_observed(nullptr);
-  call_with_stack([&] {
-    if (outside != nullptr) run_in_place(group, *outside, false);
-    if (group_queue* own = group_queue::find(self)) run_in_place(group, *own, true);
-    if (!current_job().isolated) return;
-    const cancel_flag never_cancelled;
-    run_detached(never_cancelled, false, [&](const cancel_scope&) { offer_runner::serve_offers(group); });
-    if (group_queue* own = group_queue::find(self)) drop_spent_tickets(*own);
-  });
+  if (saved.has_exceptions()) promote_all();  // These tasks may have to be shielded.
+  task_locals::clear();
+  std::exception_ptr error;  // No exception may be in flight when the caller's are put back.
+  try {
+    call_with_stack([&] {
+      if (outside != nullptr) run_in_place(group, *outside, false);
+      if (group_queue* own = group_queue::find_own()) run_in_place(group, *own, true);
+      if (!current_job().isolated) return;
+      offer_runner::run_all(group);
+      if (group_queue* own = group_queue::find_own()) drop_spent_tickets(*own);
+    });
+  } catch (...) {
+    error = std::current_exception();
+  }
+  saved.restore();
+  if (error) std::rethrow_exception(error);
 }
 
 void help_from_outside(group_core& group) {
@@ -476,15 +521,8 @@ void help_from_outside(group_core& group) {
     run_job(current_scheduler(), [&] { help(group, queue); });
 }
 
-void refuse_own_task(const group_core& group) {
-  for (const cancel_scope* each = worker_base::here().context.scopes; each != nullptr; each = each->parent()) {
-    if (each->flag_address() == &group.flag)
-      throw usage_error("spdag: a task of a task_group cannot wait for that group or destroy it");
-  }
-}
-
 [[gnu::noinline]] void await_slowly(group_core& group, bool may_throw) {
-  refuse_own_task(group);
+  if (is_under(group.flag)) throw usage_error("spdag: a task of a task_group cannot wait for that group or destroy it");
   try {
     running_scheduler() != nullptr ? help(group, nullptr) : help_from_outside(group);
   } catch (...) {
@@ -507,19 +545,17 @@ SPDAG_COLD void report(group_core& group) {
 }  // namespace
 
 group_core::slot group_core::try_begin_run() noexcept {
-  const worker_base& self = worker_base::here();
-  if (SPDAG_UNLIKELY(self.scheduler == nullptr || self.context.its_job->isolated || self.observed->task() != nullptr))
-    return {};
-  group_queue* own = group_queue::find(self);
+  if (SPDAG_UNLIKELY(running_scheduler() == nullptr || current_job().isolated || observed() != nullptr)) return {};
+  group_queue* own = group_queue::find_own();
   if (SPDAG_UNLIKELY(own == nullptr || !own->lock.try_enter())) return {};
   if (const std::size_t size = own->tasks.size(); SPDAG_UNLIKELY(size == own->tasks.capacity() || size >= own->limit)) {
     own->lock.leave();
     return {};
   }
-  SPDAG_LIKELY(owner == &self) ? tally.add_as_owner() : tally.add();
+  SPDAG_LIKELY(owner == &locals()) ? tally.add_as_owner() : tally.add();
   group_task& added = own->tasks.append();
   added.group = this;
-  added.label = self.observed->label;
+  added.label = task_locals().label();
   return {&added.body, own};
 }
 
@@ -542,14 +578,9 @@ void group_core::run(const group_body& body) {
 }
 
 void group_core::wait() {
-  const worker_base& self = worker_base::here();
   // An observed thread always needs attention, as does one that is outside any scheduler.
-  if (SPDAG_LIKELY(!self.needs_attention() && self.exceptions->in_flight() == 0 &&
-                   self.exceptions->caught == nullptr)) {
-    const cancel_scope* inner = self.context.scopes;
-    const bool is_stranger = inner == nullptr || (inner->parent() == nullptr && inner->flag_address() != &flag);
-    if (SPDAG_UNLIKELY(!is_stranger)) refuse_own_task(*this);
-    if (group_queue* own = group_queue::find(self)) run_in_place(*this, *own, true);
+  if (SPDAG_LIKELY(!needs_attention() && !task_locals().has_exceptions() && !is_under(flag))) {
+    if (group_queue* own = group_queue::find_own()) run_in_place(*this, *own, true);
   }
   if (SPDAG_UNLIKELY(tally.unfinished() != 0)) await_slowly(*this, true);
   sanitizer::acquire(this);

@@ -8,8 +8,6 @@ namespace detail {
 
 const scheduler_traits& traits_of(const scheduler_state& scheduler) noexcept { return scheduler; }
 
-const job& current_job() noexcept { return *worker::here().context.its_job; }
-
 const observed_thread* outermost_caller() noexcept {
   const worker* caller = current_job().root->caller;
   return caller != nullptr ? caller->observed : nullptr;

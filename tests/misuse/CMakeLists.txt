@@ -56,6 +56,8 @@ expect_static_assert(fractional_capacity "capacity of a channel must be an integ
 expect_static_assert(push_without_move "pass it by std::move")
 expect_static_assert(blocking_with_argument "blocking must take no arguments")
 expect_static_assert(predicate_without_result "predicate of a condition_variable")
+expect_static_assert(group_task_with_argument "one callable with no arguments")
+expect_static_assert(group_task_with_result "nowhere to put a result")
 expect_static_assert(node_with_result "nowhere to put a result")
 expect_static_assert(pipeline_without_stage "at least one stage")
 expect_static_assert(bare_stage "must come from stage::parallel")

@@ -118,6 +118,10 @@ int main() {
 #elif defined(PREDICATE_WITHOUT_RESULT)
   std::unique_lock<spdag::mutex> lock;
   spdag::condition_variable().wait(lock, [] {});
+#elif defined(GROUP_TASK_WITH_ARGUMENT)
+  spdag::task_group().run([](int) {});
+#elif defined(GROUP_TASK_WITH_RESULT)
+  spdag::task_group().run([] { return 1; });
 #elif defined(NODE_WITH_RESULT)
   spdag::graph().add([] { return 1; });
 #elif defined(PIPELINE_WITHOUT_STAGE)
