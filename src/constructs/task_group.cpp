@@ -397,6 +397,9 @@ class offer_runner : public loose_task {
 
   /// Throws std::bad_alloc.
   static void run_all(group_core& group) {
+    // The destructor relies on this, which needs no spare stack.
+    for (group_task skipped; group.flag.is_set() && claim_newest(group, skipped);) run_one(skipped, false);
+    if (group.tally.unfinished() == 0) return;
     const wait_state wait{group};
     const cancel_flag never_cancelled;
     std::exception_ptr error;
