@@ -22,7 +22,8 @@ inline namespace v1 {
 ///
 /// A call that has to wait throws `cancelled` if its task is or becomes so, and std::bad_alloc if its worker could not
 /// go on. A call that throws, for those reasons or from T's constructor, leaves the channel as it was. T's move
-/// constructor and destructor run under the channel's lock, and must not use that channel.
+/// constructor and destructor run under the channel's lock, and must not use that channel, nor wait unless the move
+/// can throw.
 template <class T>
 class channel {
   static_assert(std::is_object_v<T> && !std::is_const_v<T> && std::is_move_constructible_v<T>,

@@ -52,6 +52,7 @@ class task_group {
 
   /// Copies or moves `f` into a task, which starts whether or not anyone waits. It runs on the current scheduler, with
   /// the caller's priority, and only this group's cancel() cancels it. If the call throws, there is no task.
+  /// When many are queued, other tasks may run on this thread meanwhile, as they may in an async.
   template <class F>
   SPDAG_PER_MODE SPDAG_INLINE void run(F&& f) {
     using callable = std::decay_t<F>;
