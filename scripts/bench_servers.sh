@@ -11,7 +11,7 @@ for name; do
 done
 (($# > 0)) || set -- "${names[@]}"
 
-install_bench_packages
+install_bench_packages libboost-fiber-dev
 directory=$builds/bench-servers
 configure "$directory" -DSPDAG_BUILD_BENCH=ON -DSPDAG_BUILD_TESTS=OFF -DSPDAG_WITH_MPI=OFF
 build "$directory" --target "${@/#/bench_}"

@@ -48,11 +48,11 @@ struct alignas(cache_line) slot : loose_task, ticket {
   point_ptr last_call;  ///< For an observer: the end of the item's last stage.
 };
 
-struct invitation : loose_task {
+struct head_invitation : loose_task {
   static void run(task& erased, bool execute);
   static constexpr task_type its_type{task_kind::loose, run};
 
-  explicit invitation(pipeline_run& its_owner) noexcept : loose_task(its_type), owner(its_owner) {}
+  explicit head_invitation(pipeline_run& its_owner) noexcept : loose_task(its_type), owner(its_owner) {}
 
   pipeline_run& owner;
 };
@@ -267,7 +267,7 @@ class pipeline_run {
   alignas(cache_line) std::uint64_t produced_ = 0;
   point_ptr last_source_call_;
   slot_supply slots_;
-  invitation invitation_{*this};
+  head_invitation invitation_{*this};
 };
 
 void slot::run(task& erased, bool /*execute*/) {
@@ -275,7 +275,7 @@ void slot::run(task& erased, bool /*execute*/) {
   self.owner.work(&self);
 }
 
-void invitation::run(task& erased, bool /*execute*/) { static_cast<invitation&>(erased).owner.join_in(); }
+void head_invitation::run(task& erased, bool /*execute*/) { static_cast<head_invitation&>(erased).owner.join_in(); }
 
 }  // namespace
 

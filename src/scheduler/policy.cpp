@@ -228,11 +228,16 @@ void policy::time_turn_if_needed(const choice& chosen, bool is_new_turn) noexcep
     is_needed = is_needed || competes(scope.its_job().root);
     return selection::stop;
   });
+  if (is_needed) time_turn();
+}
+
+bool policy::time_turn() noexcept {
   try {
-    if (is_needed) set(time_point::clock::now() + turn_length);
-    is_timing_ = is_needed;
+    if (!is_timing_) set(time_point::clock::now() + turn_length);
+    is_timing_ = true;
   } catch (const std::exception&) {  // With no thread for the timer, the turn lasts until the next choice.
   }
+  return is_timing_;
 }
 
 }  // namespace detail

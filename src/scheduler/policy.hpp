@@ -55,14 +55,7 @@ class policy final : timer {
   choice at_stop(fiber& current) noexcept;
 
   /// Has the turn timed, which does instead of an alert. False if there is no thread for the timer.
-  bool time_turn() noexcept {
-    try {
-      if (!is_timing_) set(time_point::clock::now() + turn_length);
-      is_timing_ = true;
-    } catch (const std::exception&) {
-    }
-    return is_timing_;
-  }
+  bool time_turn() noexcept;
 
   /// Whether it has ever used up one of the worker's alerts, which may have been meant for an outer policy.
   bool took_alert() const noexcept { return took_alert_; }
