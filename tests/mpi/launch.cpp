@@ -54,6 +54,7 @@ bool run_with_threads(const std::string& way) {
     std::printf("then MPI is %s\n", state_of_mpi());
   } else if (way == "outlive_the_starter") {
     on_new_thread([] { return spdag::mpi::team(); });
+    has_started_mpi = true;  // No other thread is left to finalise it.
   } else if (way == "funneled_end_elsewhere") {
     int level = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level);
