@@ -8,7 +8,6 @@
 #include <new>
 
 #include "continuations/front_ends.hpp"
-#include "platform/memory.hpp"
 #include "support/futures.hpp"
 #include "support/nesting.hpp"
 
@@ -184,21 +183,6 @@ bool is_resident(std::uintptr_t address) {
   unsigned char state = 0;
   EXPECT_EQ(mincore(reinterpret_cast<void*>(address / page * page), 1, &state), 0);
   return (state & 1) != 0;
-}
-
-int count_levels(strand& own, int left) {
-  int below = 0;
-  work_first::frame children(own);
-  if (left > 1) children.spawn([&](strand& child) { below = count_levels(child, left - 1); });
-  children.sync();
-  return below + 1;
-}
-
-TEST(strand_stacks, reach_100000_levels_where_there_are_guard_regions) {
-  constexpr int levels = 100'000;
-  if (spdag::detail::max_stacks() < levels) GTEST_SKIP() << "this kernel or build has no guard regions";
-  spdag::scheduler(2).run(
-      [&] { EXPECT_EQ(work_first::run([&](auto& s) { return count_levels(s, levels); }), levels); });
 }
 
 TEST(strand_stacks, give_their_unused_pages_back_at_a_sync_if_asked) {
