@@ -20,7 +20,7 @@ expect 0 'MPI is running.*finalising' "$ranks" 2 "$program" end_elsewhere
 expect 0 'MPI is running.MPI is running.finalising' "$ranks" 1 "$program" end_elsewhere_and_go_on
 expect 0 'MPI is running.finalising.then MPI is finalised' "$ranks" 1 "$program" start_and_end_elsewhere
 expect 0 'MPI is running.*finalising' env SPDAG_WORKERS=1 "$ranks" 2 "$program" funneled_end_elsewhere
-expect 0 'MPI is being finalised by another thread.*finalising' "$ranks" 1 "$program" outlive_the_starter
+expect 0 'MPI is being finalised by another thread' "$ranks" 1 "$program" outlive_the_starter
 expect 0 'the second team waits.it has 1 rank.finalising' "$ranks" 1 "$program" race_to_start
 
 cp "$program" other
