@@ -56,7 +56,7 @@ foreach(name fork_cost cactus_memory)
   spdag_enable_warnings(${name})
 endforeach()
 
-add_subdirectory(servers)
+add_subdirectory(constructs)
 
 if(TARGET spdag::mpi)
   foreach(program random_access distributed_fft)

@@ -1,12 +1,12 @@
-# Each source here is a program that times one construct of streams and servers beside its rivals.
+# Each source here is a program that times one construct beside its rivals.
 find_package(Boost CONFIG QUIET COMPONENTS fiber)
 find_package(ZLIB QUIET)
 if(NOT TARGET TBB::tbb OR NOT TARGET Boost::fiber OR NOT TARGET ZLIB::ZLIB)
-  message(STATUS "The benchmarks of servers need oneTBB, Boost.Fiber and zlib, and are left out")
+  message(STATUS "The benchmarks of single constructs need oneTBB, Boost.Fiber and zlib, and are left out")
   return()
 endif()
 
-add_custom_target(bench_servers)
+add_custom_target(bench_constructs)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
@@ -14,5 +14,5 @@ foreach(source IN LISTS sources)
   target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/examples)
   target_link_libraries(bench_${name} PRIVATE spdag::spdag TBB::tbb Boost::fiber ZLIB::ZLIB)
   spdag_enable_warnings(bench_${name})
-  add_dependencies(bench_servers bench_${name})
+  add_dependencies(bench_constructs bench_${name})
 endforeach()

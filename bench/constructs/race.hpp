@@ -1,4 +1,4 @@
-// What the benchmarks of streams and servers share. Each prints rows of the tables in docs/performance.md.
+// What the benchmarks of single constructs share. Each prints the rows of a table on its construct's page in docs/.
 #pragma once
 
 #include <algorithm>
