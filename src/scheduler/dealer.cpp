@@ -8,9 +8,12 @@ namespace {
 
 bool takes_tasks(std::uintptr_t key) noexcept { return (key & worker::takes_tasks) != 0; }
 
-/// A gift passes by the checks that a worker makes before it takes a task, so none is made while those could fail.
-bool may_deal(const scheduler_state& scheduler) noexcept {
-  return !scheduler.backlog.is_full() && !scheduler.indices.has_strays();
+/// A gift passes by a worker's own check of the backlog, so none is made while that could fail.
+bool may_deal(const scheduler_state& scheduler) noexcept { return !scheduler.backlog.is_full(); }
+
+/// For a worker whose inlet has been claimed. It waits with a ticket, so only a submitted job can lack room for it.
+bool has_room_for(worker& idle, const job& its_job) noexcept {
+  return its_job.entry->index_key == 0 || idle.scheduler->indices.admit(idle, its_job);
 }
 
 }  // namespace
@@ -26,7 +29,9 @@ void dealer::deal(worker& self, public_list<task_scope>& tasks) noexcept {
     reach_ -= given;
     worker& idle = *residents[(self.slot() + reach_) % residents.size()];
     if (!idle.inlet.try_claim(takes_tasks)) continue;
-    const taken_task oldest = tasks.take(list_end::oldest, nullptr, [](const task_scope&) { return selection::take; });
+    const taken_task oldest = tasks.take(list_end::oldest, nullptr, [&](const task_scope& scope) {
+      return has_room_for(idle, scope.its_job()) ? selection::take : selection::stop;
+    });
     idle.inlet.fill({nullptr, oldest, given, self.track});
   }
 }
@@ -37,6 +42,10 @@ bool dealer::deal(worker& self, branch_task& given, unsigned ways) noexcept {
   const unsigned kept = ways - ways / 2;
   worker& idle = *residents[(self.slot() + kept) % residents.size()];
   if (!may_deal(*self.scheduler) || !idle.inlet.try_claim(takes_tasks)) return false;
+  if (!has_room_for(idle, *self.context.its_job)) {
+    idle.inlet.fill({});
+    return false;
+  }
   // The branch may add asyncs to the finish, whose marker therefore has to be promoted first.
   const promoter promoting(self);
   self.queue.promote_all(promoting);

@@ -154,7 +154,7 @@ execution_context& dispatcher::help(stack& own, choice next) noexcept {
     helper.is_overdue = next.is_overdue;
     helper.is_exempt = next.is_exempt;
     run(next.fresh);
-    if (helper.index) self_.scheduler->indices.give_back(*std::exchange(helper.index, {}));
+    self_.scheduler->indices.give_back(helper.index);
     self_.locals = {};
     return_loan(false);
     // After the last task of a confinement that is closing, its job may be gone, so the policy must not be asked.
@@ -175,6 +175,7 @@ void dispatcher::run(const taken_task& taken) noexcept {
   const bool is_bundle = taken.entry->type->kind == task_kind::loose;
   const job& its_job = is_bundle ? taken.finish->shared.get().own.its_job() : *taken.context.its_job;
   assert(its_job.is_within(confinement_->turns.bound) && &its_job.runs_on == self_.scheduler);
+  indices.begin_task(self_, its_job);
   const bool needs_ticket = worker_indices::needs_ticket(self_, its_job);
   needs_ticket ? void(++self_.held.tasks) : indices.return_ticket(self_.held);
   its_job.mode.apply();

@@ -48,6 +48,8 @@ struct job {
   mutable std::atomic<bool> owns_scheduler{false};  ///< Whether its caller is to destroy the scheduler on the way out.
   mutable std::atomic<unsigned> stand_ins{0};   ///< For an `entry`: its nested runs whose threads have been replaced.
   mutable std::atomic<unsigned> in_backlog{0};  ///< For an `entry`: its part of the scheduler's wait_backlog.
+  /// For a submitted job: what worker_indices knows it by. Zero until one of its tasks calls worker_index().
+  mutable std::atomic<std::uint64_t> index_key{0};
 };
 
 /// What all the entries of a private deque share. It changes only while the deque is empty.

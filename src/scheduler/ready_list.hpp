@@ -41,7 +41,7 @@ struct fiber : list_hook<0> {
   fiber* next_arrival = nullptr;
   unsigned turns_ended = 0;
   std::optional<wait_kind> awaits;    ///< Set from the start of a wait until the fiber runs again.
-  std::optional<index_claim> index;   ///< Once its task has asked for worker_index() in a submitted job.
+  index_claim index;                  ///< That of its task, in a submitted job that uses worker_index().
   std::atomic<bool> is_woken{false};  ///< From wake() until the fiber runs again.
   bool is_overdue = false;            ///< Its task was started for being the oldest; see policy.
   bool is_exempt = false;             ///< It may start tasks in spite of the wait_backlog, until it joins that itself.

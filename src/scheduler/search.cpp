@@ -145,7 +145,7 @@ class search {
   /// Calls `wait` with the worker's inlet open. A fiber of this confinement is always welcome there.
   template <class Wait>
   void with_inlet_open(bool takes_tasks, Wait wait) noexcept {
-    // The giver does not ask whether a job has room for this thread. Tickets are scarce, so only residents wait with
+    // The giver does not get a ticket for this thread. Tickets are scarce, so only residents wait with
     // one.
     worker_indices& indices = scheduler_.indices;
     takes_tasks = takes_tasks && self_.thread_index < scheduler_.settings.workers - 1 && indices.take_ticket(self_);
@@ -153,6 +153,7 @@ class search {
     wait();
     given_ = self_.inlet.close();
     if (!given_ || !given_->fresh) indices.return_ticket(self_.held);
+    if (given_ && !given_->fresh && given_->runnable == nullptr) given_.reset();
   }
 
   /// Waits a moment for the next part of a repeated loop, touching nothing that its giver uses.

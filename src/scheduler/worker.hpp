@@ -60,7 +60,7 @@ struct worker : worker_base {
     observed->report(now);
   }
 
-  ticket held;  ///< Only its own thread changes it. It fills the last line of the base.
+  ticket held;
 
   // Other threads use these too.
   alignas(cache_line) work_queue<task_scope> queue{*this};

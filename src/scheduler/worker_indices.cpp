@@ -7,9 +7,44 @@ namespace detail {
 bool worker_indices::admit(worker& self, const job& its_job) noexcept {
   const job* entry = its_job.entry;
   if (entry->caller != nullptr) return entry->caller == &self || take_ticket(self);
-  if (!has_strays() && !is_stand_in(self)) return true;
+  const std::uint64_t key = entry->index_key;
+  if (key == 0 || reserve(self, key)) return true;
   // A nested run may be waiting for this very task, and its own thread cannot start it.
-  return entry->stand_ins != 0 || find_for(self, entry);
+  return entry->stand_ins != 0 || has_stale_claim(key);
+}
+
+// Without memory the task starts with no claim, and gets the error if it asks.
+bool worker_indices::reserve(worker& self, std::uint64_t key) noexcept {
+  if (self.held.next.key == key) return true;
+  give_back(self.held.next);
+  try {
+    self.held.next = claim_for(self, key);
+  } catch (const std::bad_alloc&) {
+    return true;
+  }
+  return self.held.next.key != 0;
+}
+
+// All the holders may be inside nested runs of other jobs that wait for a task of this one. So a claim that no task has
+// used keeps other threads out only for a while.
+bool worker_indices::has_stale_claim(std::uint64_t key) noexcept {
+  constexpr std::chrono::seconds patience{5};
+  const time_point now = time_point::clock::now();
+  for (index_state& state : indices_) {
+    const std::lock_guard guard(state.lock);
+    const auto found = state.holders.find(key);
+    if (found == state.holders.end() || found->second.is_used) continue;
+    std::optional<time_point>& since = found->second.wanted_since;
+    if (!since) since = now;
+    if (now - *since >= patience) return true;
+  }
+  return false;
+}
+
+void worker_indices::begin_task(worker& self, const job& its_job) noexcept {
+  // Mail and lent tasks start without having been admitted.
+  const std::uint64_t key = its_job.entry->index_key;
+  if (key != 0 && reserve(self, key)) self.fibers.running().index = std::exchange(self.held.next, {});
 }
 
 bool worker_indices::take_ticket(worker& self) noexcept {
@@ -26,29 +61,30 @@ bool worker_indices::take_ticket(worker& self) noexcept {
 unsigned worker_indices::find(worker& self) {
   const job* entry = self.context.its_job->entry;
   if (entry->caller == &self) return 0;
-  std::optional<index_claim>& own = self.fibers.running().index;
   if (entry->caller != nullptr) {
     if (take_ticket(self)) return self.held.number;  // Only a coroutine that chose its worker can have none yet.
   } else {
-    for (bool is_in_dispute = has_strays() || is_stand_in(self); !own; is_in_dispute = true) {
-      const std::optional<unsigned> index = is_in_dispute ? find_for(self, entry) : worker_number();
-      if (!index) break;
-      if (!try_claim(self, {entry, *index})) continue;
-      own = index_claim{entry, *index, is_stand_in(self) || *index != worker_number()};
-      if (own->is_stray) ++strays_;
+    index_claim& own = self.fibers.running().index;
+    if (own.is_used) return own.index;
+    if (std::uint64_t none = 0; entry->index_key == none) entry->index_key.compare_exchange_strong(none, ++last_key_);
+    if (own.key == 0) own = claim_for(self, entry->index_key);
+    if (own.key != 0) {
+      index_state& state = indices_[own.index];
+      const std::lock_guard guard(state.lock);
+      own.is_used = state.holders.at(own.key).is_used = true;
+      return own.index;
     }
-    if (own) return own->index;
   }
   throw usage_error(
       "spdag: worker_index has no index left, since a nested run that waits, or resume_on, has brought more threads "
       "to this job than there are workers");
 }
 
-void worker_indices::give_back(index_claim claim) noexcept {
+void worker_indices::release(index_claim claim) noexcept {
   if (claim.is_stray) --strays_;
   index_state& state = indices_[claim.index];
   const std::lock_guard guard(state.lock);
-  const auto found = state.holders.find(claim.entry);
+  const auto found = state.holders.find(claim.key);
   assert(found != state.holders.end());
   if (--found->second.tasks == 0) state.holders.erase(found);
 }
@@ -58,27 +94,36 @@ bool worker_indices::is_stand_in(const worker& self) const noexcept { return sel
 const worker* worker_indices::holder_of(index_claim claim) noexcept {
   index_state& state = indices_[claim.index];
   const std::lock_guard guard(state.lock);
-  const auto found = state.holders.find(claim.entry);
+  const auto found = state.holders.find(claim.key);
   return found != state.holders.end() ? found->second.thread : nullptr;
 }
 
 // The index that the thread has already, or else its default one if that is free, or else any that is.
-std::optional<unsigned> worker_indices::find_for(const worker& self, const job* entry) noexcept {
+std::optional<unsigned> worker_indices::find_for(const worker& self, std::uint64_t key) noexcept {
   std::optional<unsigned> free;
   for (unsigned index = 0; index < indices_.size(); ++index) {
-    const worker* thread = holder_of({entry, index});
+    const worker* thread = holder_of({key, index});
     if (thread == &self) return index;
     if (thread == nullptr && (!free || index == (self.thread_index + 1) % indices_.size())) free = index;
   }
   return free;
 }
 
-bool worker_indices::try_claim(const worker& self, index_claim claim) {
-  index_state& state = indices_[claim.index];
-  const std::lock_guard guard(state.lock);
-  holder& found = state.holders.try_emplace(claim.entry, holder{&self, 0}).first->second;
-  if (found.thread == &self) ++found.tasks;
-  return found.thread == &self;
+// The result is empty if other threads have all the indices.
+index_claim worker_indices::claim_for(const worker& self, std::uint64_t key) {
+  const auto usual = static_cast<unsigned>((self.thread_index + 1) % indices_.size());
+  for (bool is_in_dispute = strays_ != 0 || is_stand_in(self);; is_in_dispute = true) {
+    const std::optional<unsigned> index = is_in_dispute ? find_for(self, key) : usual;
+    if (!index) return {};
+    index_state& state = indices_[*index];
+    const std::lock_guard guard(state.lock);
+    holder& found = state.holders.try_emplace(key, holder{&self}).first->second;
+    if (found.thread != &self) continue;
+    ++found.tasks;
+    const bool is_stray = is_stand_in(self) || *index != usual;
+    if (is_stray) ++strays_;
+    return {key, *index, is_stray};
+  }
 }
 
 }  // namespace detail

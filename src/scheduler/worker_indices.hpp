@@ -5,13 +5,19 @@
 // scheduler has `workers - 1`, and the ticket's number is its index. It keeps one only while it has a task of such a
 // job, or may be given one, so a thread that is busy with submitted jobs leaves its place to an idle one.
 //
-// Any thread may have to serve a submitted job, so there a task claims an index when it first asks for one.
+// Any thread may have to serve a submitted job, and most such jobs never ask for an index, so at first nothing is
+// counted. Once one task has asked, each task of that job gets a *claim* on an index before it starts, and a thread
+// that can get none leaves the task to others. Claiming only when a task asks would be too late, since by then the
+// holders of all the indices may be waiting for that task.
 //
 // Invariant: a ticket has at most one holder. In one submitted job, an index is claimed by at most one thread, and a
 // thread claims at most one index.
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "platform/spin_lock.hpp"
@@ -21,17 +27,19 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-/// The job may be gone before this is given back, so it is only a key.
+/// The job may be gone before this is given back, and another may have its address, so it is known by a serial number.
 struct index_claim {
-  const job* entry;
-  unsigned index;
+  std::uint64_t key = 0;  ///< Zero if this is no claim.
+  unsigned index = 0;
   bool is_stray = false;  ///< Whether it may be the index that another thread would get by default.
+  bool is_used = false;   ///< Whether its task has asked for it.
 };
 
-/// Only its own thread touches a worker's ticket.
+/// Only its own thread touches a worker's ticket, or a giver that has claimed the worker's inlet.
 struct ticket {
   unsigned number = 0;    ///< Zero while the worker holds none.
   std::size_t tasks = 0;  ///< Its unfinished tasks that need it.
+  index_claim next;       ///< For the task of a submitted job that it has been admitted to and has not started.
 };
 
 class worker_indices {
@@ -46,38 +54,49 @@ class worker_indices {
   }
   /// False if other threads hold them all.
   bool take_ticket(worker& self) noexcept;
-  /// Gives the ticket back, unless a task needs it.
+  /// Gives the ticket back, unless a task needs it, and also a claim for a task that was not started.
   void return_ticket(ticket& own) noexcept {
+    give_back(own.next);
     if (own.number != 0 && own.tasks == 0)
       indices_[std::exchange(own.number, 0)].is_ticket_held.store(false, std::memory_order_release);
   }
 
+  /// Called as the running fiber starts a task of that job. Gives it the claim that was made for the task.
+  void begin_task(worker& self, const job& its_job) noexcept;
+
   /// The index of the running task. Throws std::bad_alloc, or usage_error if other threads have them all.
   unsigned find(worker& self);
-  void give_back(index_claim claim) noexcept;
-
-  /// While there is no stray claim, every thread but a stand-in is admitted to every submitted job.
-  bool has_strays() const noexcept { return strays_ != 0; }
+  void give_back(index_claim& claim) noexcept {
+    if (claim.key != 0) release(std::exchange(claim, {}));
+  }
 
  private:
+  using time_point = std::chrono::steady_clock::time_point;
+
   struct holder {
     const worker* thread;
-    std::size_t tasks;
+    std::size_t tasks = 0;
+    bool is_used = false;
+    std::optional<time_point> wanted_since{};  // When it first kept another thread out of the job.
   };
 
   struct alignas(cache_line) index_state {
     std::atomic<bool> is_ticket_held{false};
     spin_lock lock;
-    std::map<const job*, holder> holders;
+    std::map<std::uint64_t, holder> holders;
   };
 
   bool is_stand_in(const worker& self) const noexcept;
   const worker* holder_of(index_claim claim) noexcept;
-  std::optional<unsigned> find_for(const worker& self, const job* entry) noexcept;
-  bool try_claim(const worker& self, index_claim claim);
+  std::optional<unsigned> find_for(const worker& self, std::uint64_t key) noexcept;
+  index_claim claim_for(const worker& self, std::uint64_t key);
+  bool reserve(worker& self, std::uint64_t key) noexcept;
+  bool has_stale_claim(std::uint64_t key) noexcept;
+  void release(index_claim claim) noexcept;
 
   std::vector<index_state> indices_;
-  std::atomic<std::size_t> strays_{0};
+  std::atomic<std::uint64_t> last_key_{0};
+  std::atomic<std::size_t> strays_{0};  // While there is none, each thread but a stand-in can claim its default index.
 };
 
 }  // namespace detail

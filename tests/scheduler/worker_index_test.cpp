@@ -56,11 +56,34 @@ SPDAG_TEST(worker_index, counts_all_the_threads_of_a_job) {
   spdag::submit(meet).get();
 }
 
-SPDAG_TEST(worker_index, is_unique_in_jobs_that_stand_ins_serve) {
+/// Runs `job` many times, each as a submitted job that a nested run waits for, so that stand-ins come and go.
+void serve_with_stand_ins(spdag::scheduler& pool, void (*job)()) {
   std::vector<spdag::future<void>> jobs(24);
-  for (spdag::future<void>& each : jobs)
-    each = spdag::submit([&] { test.scheduler().run([] { spdag::submit(use_indices_in_a_loop).get(); }); });
+  for (spdag::future<void>& each : jobs) each = spdag::submit([&] { pool.run([&] { spdag::submit(job).get(); }); });
+  for (spdag::future<void>& each : jobs) each.wait();
   for (spdag::future<void>& each : jobs) each.get();
+}
+
+SPDAG_TEST(worker_index, is_unique_in_jobs_that_stand_ins_serve) {
+  serve_with_stand_ins(test.scheduler(), [] {
+    spdag::worker_index();  // The job's threads are counted from here on.
+    use_indices_in_a_loop();
+  });
+}
+
+SPDAG_TEST(worker_index, is_kept_for_a_task_that_asks_late_while_stand_ins_look_for_work) {
+  serve_with_stand_ins(test.scheduler(), [] {
+    std::vector<std::atomic<bool>> is_taken(spdag::worker_count());
+    const unsigned first = spdag::worker_index();
+    support::through::parallel_for(24, [&](int) {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+      const unsigned index = spdag::worker_index();
+      EXPECT_FALSE(is_taken.at(index).exchange(true));
+      std::this_thread::sleep_for(std::chrono::microseconds(20));
+      is_taken[index] = false;
+    });
+    EXPECT_EQ(spdag::worker_index(), first);
+  });
 }
 
 SPDAG_TEST(worker_index, leaves_no_task_to_a_spare_thread_that_may_not_take_it) {
