@@ -5,6 +5,7 @@
 #include <spdag/cancellation.hpp>
 #include <spdag/channel.hpp>
 #include <spdag/dag.hpp>
+#include <spdag/dataflow.hpp>
 #include <spdag/deadline.hpp>
 #include <spdag/errors.hpp>
 #include <spdag/execute_tasks.hpp>

@@ -161,7 +161,7 @@ point_ptr meeting::fork(after_fork rest) noexcept {
 void meeting::signal(dag_point* source) noexcept {
   if (auto* other = static_cast<meeting*>(source)) {
     if (keeps) note(origin);  // What waits for other futures also follows the task that made it.
-    if (&other->whole == &whole) note(other->longest(other->origin));
+    if (&other->whole == &whole) keeps ? note(other->longest(other->origin)) : other->lead_to(*this, other->origin);
   } else if (strand* running = caller()) {
     const unobserved paused(running);
     // Whoever waits for a future may end the recording before this strand ends.
@@ -184,6 +184,7 @@ void meeting::join() noexcept {
 }
 
 position meeting::start(label_id name) noexcept {
+  note(origin, false);
   position named = origin;
   whole.relabel(named, name);
   return pass(whole, named);

@@ -11,6 +11,7 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
+class flow_run;
 class strand_host;
 struct coro_host;
 struct finish_scope;
@@ -84,6 +85,7 @@ struct async_budget {
 struct front_end_locals {
   coro_state coroutines;
   strand_host* strands = nullptr;  ///< The innermost host of work_first strands.
+  flow_run* flows = nullptr;       ///< The innermost dataflow whose body is running.
   async_budget asyncs;
 };
 
