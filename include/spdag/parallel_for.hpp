@@ -54,6 +54,24 @@ SPDAG_PER_MODE void parallel_for_blocks(First first, Last last, Body&& body) {
   SPDAG_CONTAINED(detail::run_blocks(range.length(), block));
 }
 
+/// The same with blocks that begin a multiple of `grain` after `first`, so that only the last can be shorter than
+/// `grain`. A grain below 1 throws std::invalid_argument.
+template <class First, class Last, class Grain, class Body>
+SPDAG_PER_MODE void parallel_for_blocks(First first, Last last, Grain grain, Body&& body) {
+  static_assert(detail::is_index_v<Grain>, "the grain of parallel_for_blocks must be an integer");
+  const detail::index_range range(first, last);
+  using index = std::common_type_t<First, Last>;
+  static_assert(std::is_invocable_v<const std::decay_t<Body>&, index, index>,
+                "the body of parallel_for_blocks must take two indices and be callable as const");
+  if (grain < 1) SPDAG_THROW(std::invalid_argument("spdag: the grain of parallel_for_blocks must be at least 1"));
+  const std::decay_t<Body>& shared = body;
+  const auto unit = static_cast<detail::extent>(detail::wide_int{grain});
+  const detail::extent units = range.length() == 0 ? 0 : (range.length() - 1) / unit + 1;
+  parallel_for_blocks(detail::extent{0}, units, [&](detail::extent lo, detail::extent hi) {
+    shared(range[lo * unit], range[hi == units ? range.length() : hi * unit]);
+  });
+}
+
 }  // namespace v1
 }  // namespace spdag
 

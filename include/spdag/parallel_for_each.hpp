@@ -3,11 +3,11 @@
 #include <spdag/detail/hide_macros.hpp>
 
 #include <algorithm>
+#include <cstdint>
 #include <iterator>
 #include <spdag/detail/callable.hpp>
-#include <spdag/detail/iterators.hpp>
+#include <spdag/detail/stretches.hpp>
 #include <spdag/parallel_for.hpp>
-#include <vector>
 
 namespace spdag {
 inline namespace v1 {
@@ -31,33 +31,35 @@ void visit_positions(Count count, const Visit& visit) {
 
 }  // namespace detail
 
-/// Calls `f` on each element of a container, array, view or other forward range. `f` may be a pointer to a member, and
-/// otherwise it and exceptions are as for parallel_for.
+/// Calls `f` on each element of [first, last), which are forward iterators or better. `last` may be a sentinel. `f` may
+/// be a pointer to a member, and otherwise it and exceptions are as for parallel_for.
 ///
 /// A range without random access or a known size is walked by one worker, 65,536 elements at a time.
+template <class Iterator, class End, class F>
+SPDAG_PER_MODE void parallel_for_each(Iterator first, End last, F&& f) {
+  static_assert(std::is_invocable_v<const std::decay_t<F>&, decltype(*first)>,
+                "the callable of parallel_for_each must take an element and be callable as const");
+  const detail::callable_t<F>& shared = f;
+  if constexpr (detail::can_jump_v<Iterator, End>) {
+    using difference = decltype(last - first);
+    detail::visit_positions<Iterator>(detail::length_of(first, last), [first, &shared](std::ptrdiff_t i) {
+      static_cast<void>(shared(*(first + static_cast<difference>(i))));
+    });
+  } else {
+    static_assert(detail::can_reread_v<Iterator>,
+                  "parallel_for_each cannot take a single-pass range: copy it to a container");
+    for (detail::stretch<Iterator, End> part(first, last); part.advance(PTRDIFF_MAX);)
+      detail::visit_positions<Iterator>(part.size(), [&](std::size_t i) { static_cast<void>(shared(*part[i])); });
+  }
+}
+
+/// The same for the elements of a container, array, view or other forward range.
 template <class Range, class F>
 SPDAG_PER_MODE void parallel_for_each(Range&& range, F&& f) {
   using std::begin;
   using std::end;
   auto first = begin(range);
-  const auto last = end(range);
-  using iterator = decltype(first);
-  static_assert(std::is_invocable_v<const std::decay_t<F>&, decltype(*first)>,
-                "the callable of parallel_for_each must take an element and be callable as const");
-  const detail::callable_t<F>& shared = f;
-  if constexpr (detail::can_jump_v<iterator, decltype(last)>) {
-    using difference = decltype(last - first);
-    detail::visit_positions<iterator>(detail::length_of(first, last), [first, &shared](std::ptrdiff_t i) {
-      static_cast<void>(shared(*(first + static_cast<difference>(i))));
-    });
-  } else {
-    static_assert(detail::can_reread_v<iterator>,
-                  "parallel_for_each cannot take a single-pass range: copy it to a container");
-    for (std::vector<iterator> stretch; first != last; stretch.clear()) {
-      for (; first != last && stretch.size() < 65'536; ++first) stretch.push_back(first);
-      detail::visit_positions<iterator>(stretch.size(), [&](std::size_t i) { static_cast<void>(shared(*stretch[i])); });
-    }
-  }
+  spdag::parallel_for_each(std::move(first), end(range), f);
 }
 
 }  // namespace v1

@@ -14,9 +14,12 @@
 #include <spdag/graph.hpp>
 #include <spdag/isolate.hpp>
 #include <spdag/options.hpp>
+#include <spdag/parallel_copy_if.hpp>
+#include <spdag/parallel_find_if.hpp>
 #include <spdag/parallel_fold.hpp>
 #include <spdag/parallel_for.hpp>
 #include <spdag/parallel_for_each.hpp>
+#include <spdag/parallel_for_tiles.hpp>
 #include <spdag/parallel_reduce.hpp>
 #include <spdag/parallel_scan.hpp>
 #include <spdag/parallel_sort.hpp>

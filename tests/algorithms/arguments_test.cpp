@@ -1,5 +1,8 @@
 // The kinds of callable and iterator that the standard's algorithms take. Views are in headers/views_test.cpp.
+#include <iterator>
+#include <list>
 #include <numeric>
+#include <sstream>
 
 #include "support/fixture.hpp"
 
@@ -59,6 +62,32 @@ SPDAG_TEST(arguments, may_be_bits_that_share_words) {
   spdag::parallel_sort(bits.begin(), bits.end());
   EXPECT_EQ(std::find(bits.begin(), bits.end(), true) - bits.begin(), 10'000);
   EXPECT_TRUE(std::is_sorted(bits.begin(), bits.end()));
+}
+
+SPDAG_TEST(arguments, of_searches_and_filters_may_be_members_sentinels_and_inserters) {
+  std::array<amount, 3> all{{{0}, {4}, {0}}};
+  spdag::parallel_for_each(all.begin(), all.end(), &amount::twice);
+  EXPECT_EQ(spdag::parallel_find_if(all.begin(), all.end(), &amount::value), all.begin() + 1);
+  std::list<amount> kept;
+  *spdag::parallel_copy_if(all.begin(), all.end(), std::back_inserter(kept), &amount::value) = amount{1};
+  spdag::parallel_for_each(kept.begin(), kept.end(), &amount::twice);
+  EXPECT_TRUE(kept.size() == 2 && kept.front().value == 16 && kept.back().value == 2);
+
+  std::array<int, 5> values{3, 1, 2, 0, -1};
+  spdag::parallel_for_each(values.data(), until_zero(), [](int& n) { ++n; });
+  EXPECT_EQ(spdag::parallel_find_if(values.data(), until_zero(), [](int n) { return n < 0; }), &values[3]);
+  std::ostringstream text;
+  spdag::parallel_copy_if(values.data(), until_zero(), std::ostream_iterator<int>(text), [](int n) { return n != 2; });
+  EXPECT_EQ(text.str(), "43");
+}
+
+SPDAG_TEST(arguments, of_searches_and_filters_may_be_bits) {
+  std::vector<bool> bits(20'001), kept(bits.size());
+  spdag::parallel_for_each(bits.begin() + 7001, bits.end(), [](auto bit) { bit = true; });
+  const auto is_set = [](bool bit) { return bit; };
+  EXPECT_EQ(spdag::parallel_find_if(bits.begin(), bits.end(), is_set) - bits.begin(), 7001);
+  EXPECT_EQ(spdag::parallel_copy_if(bits.begin(), bits.end(), kept.begin(), is_set) - kept.begin(), 13'000);
+  EXPECT_EQ(std::count(kept.begin(), kept.end(), true), 13'000);
 }
 
 /// Walks two arrays in step. It has only the operations that the test needs.

@@ -6,6 +6,7 @@
 #include <array>
 #include <chrono>
 #include <functional>
+#include <list>
 #include <mutex>
 #include <ostream>
 #include <spdag/coro.hpp>
@@ -73,6 +74,18 @@ inline void sorts_and_scan(int count, const indexed_task& visit) {
   spdag::parallel_sort(values.begin(), values.end(), std::greater<>());
   spdag::parallel_exclusive_scan(values.begin(), values.end(), values.begin(), 0);
   std::for_each_n(values.begin(), count, visit);
+}
+
+/// The list makes the search and the last loop allocate, as the filter always does.
+inline void search_filter_and_tiles(int count, const indexed_task& visit) {
+  std::vector<int> values(static_cast<std::size_t>(count) * 2);
+  spdag::parallel_for_tiles({count, 2}, {1, 1}, [&](auto lo, auto /*hi*/) {
+    values[2 * lo[0] + lo[1]] = lo[1] == 0 ? static_cast<int>(lo[0]) : -1;
+  });
+  std::list<int> kept;
+  spdag::parallel_copy_if(values.begin(), values.end(), std::back_inserter(kept), [](int n) { return n >= 0; });
+  spdag::parallel_for_each(kept.begin(), spdag::parallel_find_if(kept.begin(), kept.end(), [](int n) { return n < 0; }),
+                           visit);
 }
 
 inline void record(int count, const indexed_task& visit) {
@@ -383,6 +396,7 @@ inline std::vector<scenario> scenarios() {
       {"graph", through::graph},
       {"pipeline", uses::pipeline},
       {"sorts_and_scan", uses::sorts_and_scan},
+      {"search_filter_and_tiles", uses::search_filter_and_tiles},
       {"queue", uses::queue},
       {"record", uses::record},
       {"pool", through::execute_tasks<spdag::task_order::newest_first>},

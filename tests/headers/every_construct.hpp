@@ -22,6 +22,8 @@ inline long successor(long n) { return n + 1; }
 inline void add_index(long& total, int i) { total += i; }
 inline void add_total(long& total, long&& more) { total += more; }
 inline bool is_less(int a, int b) { return a < b; }
+inline bool is_odd(int n) { return n % 2 != 0; }
+inline void count_tile(std::array<std::size_t, 2> /*lo*/, std::array<std::size_t, 2> /*hi*/) { ++calls; }
 inline void count_vertex(spdag::dag::vertex& /*self*/) { ++calls; }
 inline void count_strand(spdag::work_first::strand& /*self*/) { ++calls; }
 
@@ -77,6 +79,17 @@ bool loops_run() {
          spdag::parallel_fold(0, size, zero, add_index, add_total) == sum;
 }
 
+bool searches_and_tiles_run() {
+  calls = 0;
+  const std::vector<int> numbers{2, 3, 4};
+  std::vector<int> odd(1);
+  spdag::parallel_copy_if(numbers.begin(), numbers.end(), odd.begin(), is_odd);
+  spdag::parallel_for_each(numbers.begin(), numbers.end(), count_index);
+  spdag::parallel_for_blocks(0, 100, 8, count_block);
+  spdag::parallel_for_tiles({4, 4}, {2, 2}, count_tile);
+  return calls == 107 && *spdag::parallel_find_if(numbers.begin(), numbers.end(), is_odd) == odd.front();
+}
+
 bool sorts_run() {
   std::vector<int> numbers(size);
   for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = static_cast<int>(i * 7919 % size);
@@ -127,8 +140,8 @@ bool futures_combine() {
 }
 
 bool all_work() {
-  return tasks_run() && loops_run() && sorts_run() && items_flow() && values_arrive() && waits_end() &&
-         futures_combine();
+  return tasks_run() && loops_run() && searches_and_tiles_run() && sorts_run() && items_flow() && values_arrive() &&
+         waits_end() && futures_combine();
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numeric>
 #include <ranges>
 
@@ -18,7 +19,7 @@ long parallel_sum(Range&& range) {
   return total;
 }
 
-/// Compares parallel_for_each and both scans with a plain loop.
+/// Compares parallel_for_each, both scans, the search and the filter with a plain loop.
 template <class Range>
 void expect_readable(Range range) {
   std::vector<long> sums{0};
@@ -28,6 +29,10 @@ void expect_readable(Range range) {
   EXPECT_TRUE(std::equal(out.begin(), out.end(), sums.begin() + 1));
   spdag::parallel_exclusive_scan(range.begin(), range.end(), out.begin(), 0L);
   EXPECT_TRUE(std::equal(out.begin(), out.end(), sums.begin()));
+  const auto is_large = [](auto each) { return each > 4; };
+  EXPECT_TRUE(spdag::parallel_find_if(range.begin(), range.end(), is_large) == std::ranges::find_if(range, is_large));
+  out.erase(spdag::parallel_copy_if(range.begin(), range.end(), out.begin(), is_large), out.end());
+  EXPECT_TRUE(std::ranges::equal(out, range | views::filter(is_large)));
   EXPECT_EQ(parallel_sum(std::move(range)), sums.back());
 }
 
@@ -38,6 +43,14 @@ SPDAG_TEST(standard_views, can_be_read) {
   expect_readable(numbers | views::filter([](long n) { return n % 3 == 0; }));
   expect_readable(views::iota(1) | views::take(length));
   EXPECT_EQ(parallel_sum(views::iota(std::size_t{1}, std::size_t{101})), 5050);
+}
+
+SPDAG_TEST(standard_views, can_be_searched_however_long) {
+  const auto is_wanted = [](auto n) { return n == length; };
+  const auto endless = views::iota(0L);
+  EXPECT_EQ(*spdag::parallel_find_if(endless.begin(), endless.end(), is_wanted), length);
+  const auto all = views::iota(std::size_t{0}, SIZE_MAX);
+  EXPECT_EQ(*spdag::parallel_find_if(all.begin(), all.end(), is_wanted), std::size_t{length});
 }
 
 SPDAG_TEST(standard_views, can_be_written) {

@@ -1,5 +1,6 @@
 // Calls that must not compile. CMakeLists.txt selects one at a time and names the message that it expects.
 #include <functional>
+#include <iterator>
 #include <list>
 #include <memory>
 #include <spdag/spdag.hpp>
@@ -86,6 +87,26 @@ int main() {
 #elif defined(SCAN_THAT_CHANGES_OPERANDS)
   int values[2] = {};
   spdag::parallel_inclusive_scan(values, values + 2, values, [](int& a, int b) { return a += b; });
+#elif defined(FIND_WITHOUT_RESULT)
+  int values[2] = {};
+  return *spdag::parallel_find_if(values, values + 2, [](int) {});
+#elif defined(FIND_IN_STREAM)
+  const std::istream_iterator<int> end;
+  return *spdag::parallel_find_if(end, end, [](int) { return true; });
+#elif defined(MUTABLE_FILTER)
+  int values[2] = {};
+  spdag::parallel_copy_if(values, values + 1, values + 1, [n = 0](int) mutable { return ++n; });
+#elif defined(FILTER_INTO_CONSTANTS)
+  const int values[2] = {};
+  spdag::parallel_copy_if(values, values + 1, values + 1, [](int) { return true; });
+#elif defined(FRACTIONAL_GRAIN)
+  spdag::parallel_for_blocks(0, 9, 0.5, [](int, int) {});
+#elif defined(FRACTIONAL_EXTENT)
+  spdag::parallel_for_tiles({9, 9.5}, {2, 2}, [](auto, auto) {});
+#elif defined(TILE_OF_OTHER_RANK)
+  spdag::parallel_for_tiles({9, 9}, {2}, [](auto, auto) {});
+#elif defined(TILE_BODY_WITH_INDICES)
+  spdag::parallel_for_tiles({9, 9}, {2, 2}, [](int, int) {});
 #elif defined(RESULT_WITHOUT_SUM)
   spdag::execute_tasks([](auto&, int) { return std::list<int>(); }, 0);
 #elif defined(SUBMIT_WITH_ARGUMENT)

@@ -311,11 +311,30 @@ class parallel_run {
       spdag::parallel_for(3L, 3 + stride * static_cast<long>(parts.size()), stride,
                           [&](long i) { visit(static_cast<std::size_t>((i - 3) / stride)); });
     } else {
-      spdag::parallel_for_blocks(0, parts.size(), [&](std::size_t first, std::size_t last) {
-        for (; first < last; ++first) visit(first);
-      });
+      loop_of_blocks(self.variant % 8, parts.size(), visit);
     }
     return product(parts);
+  }
+
+  /// Visits each index through a loop of blocks, or through one of the algorithms that are built on the loops.
+  static void loop_of_blocks(unsigned variant, std::size_t count, const std::function<void(std::size_t)>& visit) {
+    const auto block = [&](std::size_t first, std::size_t last) {
+      for (; first < last; ++first) visit(first);
+    };
+    const auto never = [&](std::size_t i) { return visit(i), false; };
+    std::vector<std::size_t> indices(count), kept(count);
+    std::iota(indices.begin(), indices.end(), 0);
+    if (variant == 0) {
+      spdag::parallel_for_blocks(0, count, 3, block);
+    } else if (variant == 1) {
+      spdag::parallel_for_tiles({count, 1}, {2, 1}, [&](auto lo, auto hi) { block(lo[0], hi[0]); });
+    } else if (variant == 2) {
+      EXPECT_EQ(spdag::parallel_find_if(indices.begin(), indices.end(), never), indices.end());
+    } else if (variant == 3) {
+      EXPECT_EQ(spdag::parallel_copy_if(indices.begin(), indices.end(), kept.begin(), never), kept.begin());
+    } else {
+      spdag::parallel_for_blocks(0, count, block);
+    }
   }
 
   /// The children form a heap, in which each task enqueues its two successors.

@@ -40,6 +40,16 @@ inline constexpr bool combines_v<T, F, Left, Right,
                                  std::void_t<decltype(static_cast<T>(std::declval<const callable_t<F>&>()(
                                      std::declval<Left>(), std::declval<Right>())))>> = true;
 
+template <class F, class Element, class = void>
+inline constexpr bool decides_v = false;
+
+/// Whether a const F takes this element, and gives something that can be tested as a condition.
+template <class F, class Element>
+inline constexpr bool
+    decides_v<F, Element,
+              std::void_t<decltype(static_cast<bool>(std::declval<const callable_t<F>&>()(std::declval<Element>())))>> =
+        true;
+
 }  // namespace detail
 }  // namespace v1
 }  // namespace spdag
