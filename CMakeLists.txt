@@ -38,6 +38,7 @@ find_package(Hwloc 2.5 REQUIRED)
 
 add_subdirectory(dag)
 include(SpdagLibrary)
+include(SpdagCheck)
 if(SPDAG_WITH_MPI)
   include(SpdagMpi)
 endif()

@@ -30,7 +30,7 @@ function(spdag_define_library target)
 endfunction()
 
 file(GLOB_RECURSE spdag_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
-list(FILTER spdag_sources EXCLUDE REGEX "/src/mpi/[^/]*$")
+list(FILTER spdag_sources EXCLUDE REGEX "/src/(check|mpi)/[^/]*$")
 add_library(spdag ${spdag_sources})
 add_library(spdag::spdag ALIAS spdag)
 spdag_define_library(spdag)

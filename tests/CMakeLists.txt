@@ -56,6 +56,9 @@ file(GLOB_RECURSE directories CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_
 list(TRANSFORM directories REPLACE "/.*" "")
 list(REMOVE_DUPLICATES directories)
 list(REMOVE_ITEM directories model mpi simulated)
+if(NOT TARGET spdag_check OR CMAKE_CROSSCOMPILING)
+  list(REMOVE_ITEM directories check)
+endif()
 
 foreach(directory IN LISTS directories)
   if(SPDAG_TEST_ONLY AND NOT directory IN_LIST SPDAG_TEST_ONLY)
@@ -64,10 +67,14 @@ foreach(directory IN LISTS directories)
   set(target ${directory}_tests)
   add_executable(${target})
   spdag_add_test_sources(${target} ${directory})
-  target_link_libraries(${target} PRIVATE spdag_test_base
-    $<IF:$<STREQUAL:${directory},continuations>,spdag::spdag,${library_with_internals}>)
+  if(directory STREQUAL "check")
+    target_link_libraries(${target} PRIVATE spdag_test_base spdag::check)
+  else()
+    target_link_libraries(${target} PRIVATE spdag_test_base
+      $<IF:$<STREQUAL:${directory},continuations>,spdag::spdag,${library_with_internals}>)
+  endif()
   spdag_enable_warnings(${target})
-  if(directory MATCHES "^(continuations|faults|headers|random)$")  # These use <spdag/coro.hpp> or views.
+  if(directory MATCHES "^(check|continuations|faults|headers|random)$")  # These use <spdag/coro.hpp> or views.
     set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)
   endif()
   target_compile_options(${target} PRIVATE ${SPDAG_TEST_FLAGS})

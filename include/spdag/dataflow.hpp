@@ -140,7 +140,10 @@ class task_flow {
       for (const detail::object_use& use : list.uses) uses[count++] = use;
     };
     (append(lists), ...);
-    const auto construct = [&](void* room) { ::new (room) callable(std::forward<F>(f)); };
+    const auto construct = [&](void* room) {
+      detail::note_reuse(room, sizeof(callable));
+      ::new (room) callable(std::forward<F>(f));
+    };
     SPDAG_CONTAINED(
         detail::add_to_flow(this, {name, uses.data(), count, detail::flow_callable_for<callable>::type, construct}));
   }

@@ -83,6 +83,7 @@ class task_pool {
       tail_ = queue_.own_tail();
     }
     const std::uintptr_t slot = tail_;
+    detail::note_reuse(at(slot), sizeof(Task));
     ::new (static_cast<void*>(at(slot))) Task(std::forward<From>(task));
     tail_ += sizeof(Task);
     if (SPDAG_UNLIKELY(!queue_.move_tail(tail_, slot))) detail::announce_task(queue_);
@@ -145,6 +146,8 @@ class SPDAG_PER_MODE pool_consumer final : public consumer {
   pool_consumer(const Functor& f, value_t<result>& total) : f_(f), total_(total) {}  // NOLINT(*-pass-by-value)
 
   void consume(queue_end& queue) override {
+    note_private(this, sizeof *this);
+    note_private(&queue, sizeof queue);
     const worker_state& worker = this_worker();
     task_pool<Task> pool(queue);
     auto sum = value_t<result>();

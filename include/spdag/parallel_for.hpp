@@ -18,14 +18,16 @@ SPDAG_PER_MODE void parallel_for(First first, Last last, Body&& body) {
   const detail::index_range range(first, last);
   static_assert(std::is_invocable_v<const std::decay_t<Body>&, std::common_type_t<First, Last>>,
                 "the body of parallel_for must take an index and be callable as const");
-  const std::decay_t<Body>& shared = body;
+  const std::decay_t<Body>& callable = body;
+  using shared_body = detail::iterations<std::common_type_t<First, Last>, std::decay_t<Body>>;
+  const auto& shared = shared_body(callable);
   if (range.length() - 1 < detail::short_length) {
     const auto item = [&shared, base = range[0]](detail::extent at) { shared(detail::advance(base, at)); };
     detail::short_loop<decltype(item)>::run(item, range.length(), std::monostate(), [](auto&, auto&&) {});
     return;
   }
   const auto walk = [&shared, range](detail::range_rest& rest) {
-    detail::local_t<std::decay_t<Body>> local = shared;
+    detail::local_t<std::decay_t<shared_body>> local = shared;
     const auto indices = range;
     detail::chunk_cursor chunk(rest);
     indices.for_chunks(chunk, chunk.lo(), local);
@@ -50,8 +52,12 @@ SPDAG_PER_MODE void parallel_for_blocks(First first, Last last, Body&& body) {
   static_assert(std::is_invocable_v<const std::decay_t<Body>&, index, index>,
                 "the body of parallel_for_blocks must take two indices and be callable as const");
   const std::decay_t<Body>& shared = body;
-  const auto block = [&](detail::extent lo, detail::extent hi) { shared(range[lo], range[hi]); };
-  SPDAG_CONTAINED(detail::run_blocks(range.length(), block));
+  if constexpr (detail::is_checked) {  // The shortest blocks have every race that longer ones could.
+    parallel_for(first, last, [&](index at) { shared(at, static_cast<index>(at + 1)); });
+  } else {
+    const auto block = [&](detail::extent lo, detail::extent hi) { shared(range[lo], range[hi]); };
+    SPDAG_CONTAINED(detail::run_blocks(range.length(), block));
+  }
 }
 
 /// The same with blocks that begin a multiple of `grain` after `first`, so that only the last can be shorter than

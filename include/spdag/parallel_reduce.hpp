@@ -50,7 +50,8 @@ SPDAG_PER_MODE T parallel_reduce(First first, Last last, T identity, Map&& map, 
       detail::combines_v<T, Combine, T, T>,
       "the combine of parallel_reduce must take two values, as in (T, T), return one, and be callable as const");
   if (range.length() == 0) return identity;
-  const std::decay_t<Map>& shared_map = map;
+  const std::decay_t<Map>& callable = map;
+  const auto& shared_map = detail::iterations<index, std::decay_t<Map>>(callable);
   const detail::callable_t<Combine>& shared_combine = combine;
   if (range.length() > detail::short_length)
     return detail::reduce_by_tree(first, last, std::move(identity), shared_map, shared_combine);

@@ -8,6 +8,7 @@
 #include <iterator>
 #include <memory>
 #include <spdag/dag/snzi.hpp>
+#include <spdag/detail/checked.hpp>
 #include <spdag/detail/config.hpp>
 #include <utility>
 
@@ -76,12 +77,15 @@ class per_thread {
   explicit per_thread(Factory&& factory)
       : make_([shared = std::make_shared<const std::decay_t<Factory>>(std::forward<Factory>(factory))] {
           return new slot(*shared);
-        }) {}
+        }) {
+    detail::note_private(&buckets_, sizeof buckets_);
+  }
 
   per_thread(const per_thread&) = delete;
   per_thread& operator=(const per_thread&) = delete;
   ~per_thread() {
     for (iterator each = begin(); each != end();) delete each++.at_;
+    detail::note_reuse(&buckets_, sizeof buckets_);
   }
 
   /// The calling thread's, made on first use. Other tasks may run on the thread during a fork, loop or wait, so do not
@@ -120,6 +124,7 @@ class per_thread {
 
   SPDAG_COLD slot* add(std::uintptr_t key) {
     std::unique_ptr<slot> fresh(make_());
+    detail::note_private(fresh.get(), sizeof(slot));
     // A factory that forks or waits may have let another task on this thread get here first.
     if (slot* found = find(key)) return found;
     fresh->key = key;

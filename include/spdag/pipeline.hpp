@@ -8,6 +8,7 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <spdag/detail/checked.hpp>
 #include <spdag/detail/worker_state.hpp>
 #include <spdag/errors.hpp>
 #include <tuple>
@@ -81,6 +82,7 @@ class SPDAG_PER_MODE typed_item final : public pipeline_item {
   typed_item(Source& source, Stages&... stages) noexcept : source_(source), stages_(stages...) {}
 
   bool produce() override {
+    note_reuse(this, sizeof *this);
     auto next = std::invoke(source_);
     if (next.has_value()) value_.template emplace<1>(std::move(*next));
     return next.has_value();

@@ -4,6 +4,7 @@
 #include <spdag/blocking.hpp>
 #include <spdag/cancellation.hpp>
 #include <spdag/channel.hpp>
+#include <spdag/check.hpp>
 #include <spdag/dag.hpp>
 #include <spdag/dataflow.hpp>
 #include <spdag/deadline.hpp>

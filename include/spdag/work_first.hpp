@@ -6,6 +6,7 @@
 
 #include <spdag/detail/hide_macros.hpp>
 
+#include <spdag/check.hpp>
 #include <spdag/detail/failure.hpp>
 #include <spdag/detail/split_counter.hpp>
 #include <spdag/detail/worker_state.hpp>
@@ -86,10 +87,13 @@ class frame {
                   "a spawned callable has nowhere to put a result: return void");
     using source = std::remove_reference_t<F>;
     const detail::child_body start = [](void* callable, strand& child, detail::frame_state& parent, bool& has_pushed) {
+      // The parent cannot go on until the push, though in the dag it is already beside the child.
+      SPDAG_IF_CHECKED(std::optional<check::ignore> as_parent(std::in_place));
       body own(std::forward<F>(*reinterpret_cast<source*>(callable)));  // The original dies if the parent is stolen.
       detail::worker_state& worker = detail::this_worker();
       has_pushed = true;
       worker.push(parent);
+      SPDAG_IF_CHECKED(as_parent.reset());
       if (SPDAG_UNLIKELY(worker.is_raised())) detail::attend_after_push();
       own(child);
     };

@@ -46,7 +46,7 @@ struct blocking_call {
   void run() noexcept {
     mode.apply();
     try {
-      body();
+      caller != nullptr ? program_observer::run_as(*caller, body) : body();
     } catch (...) {
       error = std::current_exception();
     }
@@ -74,6 +74,7 @@ struct blocking_call {
 
   const action body;
   const quota_table::iterator allowance;
+  observed_task* const caller = program_observer::exists() ? observed() : nullptr;  ///< It is paused meanwhile.
   const float_mode mode = float_mode::current();
   std::exception_ptr error;
   std::atomic<bool> has_ended{false};
@@ -102,6 +103,7 @@ class blocking_pool {
     scope_guard give_back([&] { permits.release(); });
     give_stack(take_stack());  // If the worker could not go on, this is the last chance to say so.
     blocking_call call(body, own);
+    const unobserved paused(call.caller);
     if (!give_to_idle_thread(call)) start_thread(call);
     give_back.dismiss();
     call.await_end();

@@ -18,11 +18,13 @@ condition_variable::~condition_variable() {
 }
 
 void condition_variable::notify_one() noexcept {
+  detail::program_observer::tell(detail::happening::notify, this);
   ++notifications_;
   detail::wake_on(this, detail::wake::enough);
 }
 
 void condition_variable::notify_all() noexcept {
+  detail::program_observer::tell(detail::happening::notify, this);
   ++notifications_;
   detail::wake_on(this, detail::wake::everyone);
 }
@@ -41,8 +43,10 @@ bool condition_variable::wait_by(std::unique_lock<mutex>& lock, detail::time_lim
   mutex& held = *lock.mutex();
   const detail::scope_guard relock([&] {
     arrive();
+    detail::program_observer::tell(detail::happening::acquire, this);
     held.lock_without_fail();
   });
+  detail::program_observer::tell(detail::happening::await, &held.state_);
   held.unlock();
   if (limit != detail::time_limit::max() && detail::time_limit::clock::now() >= limit) return false;
   const auto is_blocked = [&] {

@@ -45,7 +45,7 @@ void fork_slowly(action first, branch_task& pushed, action drop_result) {
   // The push went to the deque that all outside threads share and none reads.
   run_job(current_scheduler(), [&] {
     push(pushed);
-    run_both(first, pushed, drop_result);
+    (observed() != nullptr ? observe_both : run_both)(first, pushed, drop_result);
   });
 }
 

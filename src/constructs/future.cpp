@@ -21,7 +21,9 @@ void future_core::retain() noexcept {
 
 bool future_core::drop_reference() noexcept {
   sanitizer::release(&references_);
+  program_observer::tell(happening::release, &references_);
   if (--references_ != 0) return false;
+  program_observer::tell(happening::acquire, &references_);
   sanitizer::acquire(&references_);
   return true;
 }
@@ -54,6 +56,11 @@ void future_core::note_setter() noexcept {
   if (observed_) observed_->signal(nullptr);
 }
 
+// The point was made before the callable was stored. That is too short a time for a recording to care about.
+void future_core::note_launch() noexcept {
+  if (program_observer::exists()) note_setter();
+}
+
 void future_core::rethrow_if_failed() {
   if (was_cancelled_) throw cancelled();
   if (error_) std::rethrow_exception(is_shared_ ? error_ : std::exchange(error_, nullptr));
@@ -61,6 +68,8 @@ void future_core::rethrow_if_failed() {
 
 // A loop, not recursion, since a chain of unwrapped futures can be as long as a program's run.
 void future_core::publish(ptr state, std::exception_ptr error) noexcept {
+  // What this completes in its turn follows other tasks besides the caller.
+  const unobserved paused(program_observer::exists() ? observed_thread::current().task() : nullptr);
   for (ptr followers; state || followers;) {
     future_core* ready = state ? state.detach() : future_follower::pop(followers).detach();
     std::unique_lock guard(ready->lock_);
@@ -158,6 +167,8 @@ void future_core::add_input(future_core& added) noexcept {
 }
 
 void future_core::await_inputs(ptr state) noexcept {
+  state->note_launch();
+  const unobserved paused(program_observer::exists() ? observed_thread::current().task() : nullptr);
   std::unique_lock own(state->lock_);
   const std::size_t count = state->inputs_.size();
   state->awaited_ = count + 1;
@@ -216,11 +227,13 @@ void future_core::end_job(ptr state, std::exception_ptr error) noexcept {
 }
 
 void future_core::submit_to(const scheduler* target, std::optional<priority> level) {
+  note_launch();
   ptr self(this);
   submitted_job::start(submitted_job::make(target, false, level), self);
 }
 
 void future_core::submit_as_finish() {
+  note_launch();
   ptr self(this);
   submitted_finish::start(std::make_unique<submitted_finish>(nullptr), self);
 }

@@ -19,7 +19,7 @@ constexpr extent slices_in_a_batch = 4, chunks_in_a_slice = 4;
 constexpr extent least_for_chunks = 8;
 // Reading the clock would cost a loop this short more than its forks do.
 constexpr extent untimed_length = 32;
-// A recording need not tell apart more pieces of a loop than this.
+// A recording need not tell apart more pieces of a loop than this. The race checker hears of each iteration anyway.
 constexpr extent recorded_pieces = 16'384;
 
 /// What a thread remembers of one call site. Sites that collide evict one another.
@@ -60,7 +60,7 @@ lean& lean::of(const loop_state& loop, unsigned ways) noexcept {
 pace::pace(loop_state& its_loop, extent end, forecast plan) noexcept : loop(its_loop), end_(end), plan_(plan) {
   if (SPDAG_UNLIKELY(observed() != nullptr)) {
     style_ = style::recorded;
-    batch_ = (loop.length - 1) / recorded_pieces + 1;
+    batch_ = (loop.length - 1) / (program_observer::exists() ? 1 : recorded_pieces) + 1;
     return;
   }
   if (loop.length <= untimed_length) return;

@@ -16,6 +16,7 @@
 // pending. A failure changes none of that: slots lose their items and pass the remaining gates empty, so what the items
 // own is released even while some stage or the source is waiting for it.
 #include <forward_list>
+#include <list>
 #include <mutex>
 #include <spdag/pipeline.hpp>
 #include <stdexcept>
@@ -122,7 +123,11 @@ class slot_supply {
 class pipeline_run {
  public:
   pipeline_run(std::size_t max_items, std::initializer_list<stage_kind> stages, item_maker make_item)
-      : kinds_(stages), stages_(stages.size()), slots_(max_items, make_item) {}
+      : kinds_(stages), stages_(stages.size()), max_items_(max_items), slots_(max_items, make_item) {
+    for (std::size_t stage = 0; stage < kinds_.size(); ++stage) {
+      if (max_items == 1 || kinds_.begin()[stage] == stage_kind::ordered) bounding_stage_ = stage;
+    }
+  }
 
   void run() {
     scope_.run([this] { work(slots_.take(*this)); });
@@ -242,6 +247,10 @@ class pipeline_run {
     dag_point& whole = *scope_.observed;
     dag_point* const previous_turn = turn != nullptr ? turn->get() : nullptr;
     if (subject.last_call && previous_turn != nullptr) subject.last_call->signal(previous_turn);
+    if (subject.stage == slot::at_source && produced_ >= max_items_ && !passed_.empty()) {
+      if (previous_turn != nullptr && passed_.front()) previous_turn->signal(passed_.front().get());
+      passed_.pop_front();
+    }
     point_ptr item_end, turn_end;
     whole.run_task({subject.last_call ? subject.last_call.get() : previous_turn}, [&] {
       body();
@@ -253,6 +262,7 @@ class pipeline_run {
       };
       if (subject.stage != kinds_.size() - 1) item_end = mark();
       if (turn != nullptr) turn_end = mark();
+      if (program_observer::exists() && subject.stage == bounding_stage_) passed_.push_back(mark());
     });
     subject.last_call = std::move(item_end);
     if (turn != nullptr) *turn = std::move(turn_end);
@@ -262,6 +272,12 @@ class pipeline_run {
   const std::initializer_list<stage_kind> kinds_;  // Apart from stages_, whose cache lines change.
   std::vector<stage_state> stages_;
   std::atomic<bool> shares_at_once_{false};
+
+  // For a program_observer, which has one worker. The bound on items means that the source's call for an item follows
+  // this stage's call for the one `max_items_` before it. The list has the ends of those calls, oldest first.
+  const std::size_t max_items_;
+  std::size_t bounding_stage_ = kinds_.size();
+  std::list<point_ptr> passed_;
 
   // The rest belongs to the fiber that has the head.
   alignas(cache_line) std::uint64_t produced_ = 0;

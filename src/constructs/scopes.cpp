@@ -30,6 +30,7 @@ bool detail::run_cancellable(const cancellation& source, action body) {
 
 void cancellation::request() noexcept {
   detail::sanitizer::release(&flag_);
+  detail::program_observer::tell(detail::happening::release, &flag_);
   detail::cancel_scope::announce_change(&flag_, flag_.set());
 }
 

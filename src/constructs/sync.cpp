@@ -12,10 +12,10 @@ namespace spdag {
 inline namespace v1 {
 namespace {
 
+using detail::happening;
 using detail::time_limit;
 using detail::wait_kind;
 using detail::wake;
-namespace sanitizer = detail::sanitizer;
 
 constexpr unsigned has_waiters = 1, is_set_bit = 2, is_locked = 2;
 // A semaphore that begins with permits is a throttle: its waiters are in line for what others will give back. One that
@@ -26,6 +26,14 @@ constexpr int lock_spins = 40;
 
 /// detail::wait_on or detail::wait_interruptibly_on.
 using wait_function = bool (*)(const void*, wait_kind, detail::function_ref<bool()>, time_limit);
+
+/// Tells ThreadSanitizer and the race checker of a step that orders tasks. The first takes a lock for an ordering too.
+template <happening What>
+void describe(void* state) noexcept {
+  What == happening::release || What == happening::unlock ? detail::sanitizer::release(state)
+                                                          : detail::sanitizer::acquire(state);
+  detail::program_observer::tell(What, state);
+}
 
 bool has_passed(time_limit limit) noexcept { return limit != time_limit::max() && time_limit::clock::now() >= limit; }
 
@@ -46,7 +54,7 @@ bool take_lock(const mutex* key, std::atomic<unsigned>& state, wait_kind kind, t
     if (has_passed(limit)) return false;
     detail::wait_on(key, kind, [&state] { return state == contended; }, limit);
   }
-  sanitizer::acquire(&state);
+  describe<happening::lock>(&state);
   return true;
 }
 
@@ -55,7 +63,7 @@ bool take_permit(const semaphore* key, std::atomic<std::uint64_t>& state, wait_f
   for (std::uint64_t seen = state;;) {
     if (seen >= one_permit) {
       if (!state.compare_exchange_weak(seen, (seen - one_permit) | others)) continue;
-      sanitizer::acquire(&state);
+      describe<happening::acquire>(&state);
       // Releases that came while the bit was clear woke nobody.
       if (others != 0 && seen >= 2 * one_permit) detail::wake_on(key, wake::enough);
       return true;
@@ -72,13 +80,13 @@ bool take_permit(const semaphore* key, std::atomic<std::uint64_t>& state, wait_f
 }  // namespace
 
 void event::set() noexcept {
-  sanitizer::release(&state_);
+  describe<happening::release>(&state_);
   if (state_.exchange(is_set_bit) == has_waiters) detail::wake_on(this, wake::everyone);
 }
 
 bool event::is_set() const noexcept {
   if (state_ != is_set_bit) return false;
-  sanitizer::acquire(&state_);
+  describe<happening::acquire>(&state_);
   return true;
 }
 
@@ -90,7 +98,7 @@ bool event::wait_until(time_limit deadline) const { return await_event(*this, st
 
 bool mutex::try_lock() noexcept {
   if (unsigned free = 0; state_ != free || !state_.compare_exchange_strong(free, is_locked)) return false;
-  sanitizer::acquire(&state_);
+  describe<happening::lock>(&state_);
   return true;
 }
 
@@ -114,7 +122,7 @@ void mutex::lock_without_fail() noexcept {
 }
 
 void mutex::unlock() {
-  sanitizer::release(&state_);
+  describe<happening::unlock>(&state_);
   const unsigned before = state_.exchange(0);
   if (before == 0) throw usage_error("spdag: unlock of a mutex that is not locked");
   if ((before & has_waiters) != 0) detail::wake_on(this, wake::enough);
@@ -134,14 +142,14 @@ bool semaphore::acquire_by(time_limit limit) { return take_permit(this, state_, 
 bool semaphore::try_acquire() noexcept {
   for (std::uint64_t seen = state_; seen >= one_permit;) {
     if (!state_.compare_exchange_weak(seen, seen - one_permit)) continue;
-    sanitizer::acquire(&state_);
+    describe<happening::acquire>(&state_);
     return true;
   }
   return false;
 }
 
 void semaphore::release() noexcept {
-  sanitizer::release(&state_);
+  describe<happening::release>(&state_);
   std::uint64_t seen = state_;
   while (!state_.compare_exchange_weak(seen, (seen & ~std::uint64_t{has_waiters}) + one_permit)) {
   }

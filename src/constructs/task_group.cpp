@@ -314,9 +314,9 @@ struct observed_body {
   group_body inner;
 };
 
-void observe(group_core& group, group_body& body) {
+void observe(observed_task& adder, group_core& group, group_body& body) {
   group_extras& extras = extras_of(group);
-  auto made = std::make_unique<observed_body>(observed_body{observed()->make_future(), nullptr, body});
+  auto made = std::make_unique<observed_body>(observed_body{adder.make_future(), nullptr, body});
   if (!made->end) return;
   {
     const std::lock_guard guard(lock_of(group));
@@ -566,7 +566,8 @@ void group_core::end_run(group_queue& locked) noexcept { locked.lock.leave(); }
 
 void group_core::run(const group_body& body) {
   const bool is_task = running_scheduler() != nullptr;
-  const unobserved paused(is_task ? observed() : nullptr);
+  observed_task* const adder = is_task ? observed() : observed_thread::current().task();
+  const unobserved paused(adder);
   group_task task{this, observed_thread::current().label, body};
   tally.add();
   scope_guard undo([&] {
@@ -574,7 +575,7 @@ void group_core::run(const group_body& body) {
     end_tasks(*this, 1);
   });
   group_queue& queue = group_queue::of_caller();
-  if (is_task && observed() != nullptr) observe(*this, task.body);
+  if (adder != nullptr) observe(*adder, *this, task.body);
   const bool is_over_limit = is_task && current_job().isolated ? (add_offer(queue, task), false) : enqueue(queue, task);
   undo.dismiss();
   if (is_over_limit) hold_back(queue);

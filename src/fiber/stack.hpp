@@ -4,6 +4,7 @@
 #include <spdag/detail/function_ref.hpp>
 
 #include "fiber/context.hpp"
+#include "observer/observer.hpp"
 #include "platform/processor.hpp"
 
 namespace spdag {
@@ -54,6 +55,8 @@ class stack : private execution_context {
   bool holds(const void* address) const noexcept {
     return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(mapping_) < mapped_size_;
   }
+
+  void announce() const noexcept { program_observer::tell(happening::new_stack, mapping_, mapped_size_); }
 
   /// Gives the system the pages below code that is suspended on this stack.
   void release_below(const execution_context& suspended) noexcept;

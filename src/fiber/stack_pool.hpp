@@ -98,12 +98,14 @@ class stack_cache {
 
   stack& take() noexcept {
     assert(idle_.size() > 0);
-    return *idle_.pop();
+    stack& taken = *idle_.pop();
+    taken.announce();
+    return taken;
   }
 
   /// The caller may still be running on `idle`, which is why it is another stack that overflows.
   void give(stack& idle) noexcept {
-    if (idle_.size() == capacity) pool_->give(take());
+    if (idle_.size() == capacity) pool_->give(*idle_.pop());
     idle_.push(idle);
   }
 

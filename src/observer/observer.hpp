@@ -65,6 +65,8 @@ class observed_task {
   /// False if the task was paused already.
   virtual bool pause() noexcept = 0;
   virtual void resume() noexcept = 0;
+  /// Whether it belongs to a program_observer, and not to the profiler.
+  virtual bool is_of_program() const noexcept { return false; }
 
  protected:
   ~observed_task() = default;
@@ -82,6 +84,38 @@ class unobserved {
 
  private:
   observed_task* paused_;
+};
+
+/// What happens outside the dag, to an object that is known by its address.
+enum class happening : unsigned char {
+  release,         ///< What the running task has done so far comes before...
+  acquire,         ///< ...what a task does after this, on the same object.
+  lock,            ///< Of a mutex.
+  unlock,          ///< Of a mutex.
+  notify,          ///< Of a condition variable.
+  await,           ///< A task waits for a condition variable, and the object is its mutex.
+  new_stack,       ///< Nothing is running on this stack, and something is about to.
+  runtime_memory,  ///< Inlined code uses this memory, and the scheduler sees to it that that is safe.
+};
+
+/// A tool, such as the race checker, that observes every task of the program. Each scheduler then has one worker.
+struct program_observer {
+  using listener = void (*)(happening, const void* object, std::size_t size) noexcept;
+
+  /// Before any scheduler has started. The tool itself gives each of the program's threads its first task.
+  SPDAG_API static void install(listener hears) noexcept;
+  /// From any thread: says which task is running from now on, and returns the last one.
+  SPDAG_API static observed_task* exchange_task(observed_task* running) noexcept;
+
+  /// From any thread: calls `body` as a part of a task that is paused, here or on another thread.
+  static void run_as(observed_task& paused, action body);
+
+  static bool exists() noexcept { return SPDAG_UNLIKELY(installed != nullptr); }
+  static void tell(happening what, const void* object, std::size_t size = 0) noexcept {
+    if (exists()) installed(what, object, size);
+  }
+
+  static inline listener installed = nullptr;
 };
 
 /// The number of a `spdag::label`'s text.
@@ -114,7 +148,7 @@ struct observed_thread {
   static bool is_traced() noexcept { return listener.load(std::memory_order_relaxed) != nullptr; }  // Only a hint.
 
   /// Never inlined, since the caller may have changed threads.
-  static observed_thread& current() noexcept;
+  SPDAG_API static observed_thread& current() noexcept;
 
   /// The running task, or null unless it is being observed. The asymmetric fence orders these two for a thief.
   observed_task* task() const noexcept { return task_.load(std::memory_order_relaxed); }

@@ -41,11 +41,13 @@ std::int64_t measure_overhead(strand_clock clock) {
 
 std::shared_ptr<const profile_data> record_here(action body, strand_clock clock) {
   strand* outer = strand::current();
-  const unobserved paused(outer);
+  // A task can have only one observer. The race checker keeps it, and the recording sees the body as a single task.
+  observed_task* const checked = program_observer::exists() ? observed() : nullptr;
+  const unobserved paused(observed());
   promote_all();
   position start;
   start.label = observed_thread::current().label;
-  const auto whole = std::make_shared<recording>(clock, measure_overhead(clock), start.label);
+  const auto whole = std::make_shared<recording>(clock, checked != nullptr ? 0 : measure_overhead(clock), start.label);
 
   timeline events(running_scheduler());
   observed_thread::current().report(activity::running);
@@ -55,7 +57,7 @@ std::shared_ptr<const profile_data> record_here(action body, strand_clock clock)
   std::exception_ptr error;
   const position end = run_first_strand(*whole, start, [&] {
     try {
-      body();
+      checked != nullptr ? program_observer::run_as(*checked, body) : body();
     } catch (...) {
       error = std::current_exception();
     }

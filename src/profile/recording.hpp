@@ -108,7 +108,10 @@ class meeting : public dag_point, public gate {
 /// A task, from its construction on the thread that runs it to its destruction there. It begins paused.
 class strand final : public observed_task {
  public:
-  static strand* current() noexcept { return static_cast<strand*>(observed_thread::current().task()); }
+  static strand* current() noexcept {
+    observed_task* const running = observed_thread::current().task();
+    return running != nullptr && !running->is_of_program() ? static_cast<strand*>(running) : nullptr;
+  }
 
   strand(meeting& its_end, position start) noexcept;
   strand(const strand&) = delete;

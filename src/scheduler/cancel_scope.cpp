@@ -1,3 +1,4 @@
+#include "observer/observer.hpp"
 #include "scheduler/cancel_watch.hpp"
 #include "scheduler/worker_table.hpp"
 
@@ -18,12 +19,14 @@ bool cancel_scope::is_cancelled(const cancel_scope* innermost, purpose why) noex
     // A caller that skips has seen a flag, perhaps before the count moved, so it cannot trust an earlier no.
     if (const std::uint64_t known = last->answers_[why]; known >= now && (why != skip || known % 2 == 1)) {
       sanitizer::acquire(&last->answers_);
+      program_observer::tell(happening::acquire, &last->answers_);
       cancelled_at_last = known % 2 == 1;
       break;
     }
     if (!last->is_set() || (last->is_shield() && why == poll)) continue;
     if (last->is_shield()) break;
     sanitizer::acquire(const_cast<cancel_flag*>(last->flag_));
+    program_observer::tell(happening::acquire, last->flag_);
     outermost_cause = last;
     if (why != peek) last->had_effect_ = true;
   }
@@ -31,6 +34,7 @@ bool cancel_scope::is_cancelled(const cancel_scope* innermost, purpose why) noex
   bool answer = found;
   for (const cancel_scope* each = innermost; each != last; each = each->parent_) {
     if (answer) sanitizer::release(&each->answers_);
+    if (answer) program_observer::tell(happening::release, &each->answers_);
     // Answers only grow, so that a slower thread's no cannot replace a yes.
     const std::uint64_t fresh = answer ? now + 1 : now;
     std::uint64_t known = each->answers_[why];

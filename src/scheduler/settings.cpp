@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "observer/observer.hpp"
 #include "platform/cpus.hpp"
 
 namespace spdag {
@@ -62,6 +63,7 @@ options resolve(options requested) {
   check_ranges(requested);
   if (requested.workers == 0) requested.workers = workers_from_environment();
   if (requested.workers == 0) requested.workers = std::min(available_cpus(), max_workers);
+  if (program_observer::exists()) requested.workers = 1;
   return requested;
 }
 

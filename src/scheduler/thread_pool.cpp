@@ -81,6 +81,7 @@ void thread_pool::run_thread(own_thread& own) noexcept {
   set_engaged(*own.self, true);
   own.self->stealing.note_cpu();
   call_hook(scheduler_.settings.on_thread_start, index, "on_thread_start");
+  observed_thread::current().set_task(nullptr);  // A program_observer has taken this for one of the program's threads.
   {
     const thread_binding binding(*own.self, nullptr);
     own.stop.wait();

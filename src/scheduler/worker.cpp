@@ -85,6 +85,29 @@ SPDAG_INLINE void run_as_guest(job& fresh, const cancel_scope* scopes, action bo
 
 }  // namespace
 
+void program_observer::install(listener hears) noexcept {
+  installed = hears;
+  tell(happening::runtime_memory, &outside, sizeof outside);
+}
+
+observed_task* program_observer::exchange_task(observed_task* running) noexcept {
+  worker* const self = worker::current();
+  observed_thread& thread = self != nullptr ? *self->observed : observed_thread::current();
+  observed_task* const last = thread.task();
+  self != nullptr ? set_observed(running) : thread.set_task(running);
+  return last;
+}
+
+void program_observer::run_as(observed_task& paused, action body) {
+  observed_task* const own = exchange_task(&paused);
+  const scope_guard restore([&] {
+    paused.pause();
+    exchange_task(own);
+  });
+  paused.resume();
+  body();
+}
+
 confinement::confinement(worker& its_worker, const job* bound) noexcept
     : self(its_worker),
       maker(self.fibers.running()),

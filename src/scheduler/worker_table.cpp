@@ -76,7 +76,8 @@ worker& worker_table::prepare(worker_block& block, std::size_t slot) {
   if (std::exchange(self.scheduler, &scheduler_) != nullptr) return self;
   self.queue.limit.reset(scheduler_.has_heavy_fence, scheduler_.settings.workers);
   self.stacks.use_pool(&scheduler_.stacks);
-  self.blocks.reset(cached_blocks);
+  self.blocks.reset(program_observer::exists() ? 0 : cached_blocks);  // It has to see memory being freed.
+  program_observer::tell(happening::runtime_memory, &self, sizeof self);
   self.sleeper.slot = slot;
   self.env.index = static_cast<unsigned>(slot);
   self.env.seed = (slot + 1) * 0x9e3779b97f4a7c15;

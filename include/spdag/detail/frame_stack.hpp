@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <spdag/detail/checked.hpp>
 #include <spdag/detail/config.hpp>
 #include <utility>
 
@@ -27,6 +28,7 @@ class frame_stack {
   SPDAG_INLINE void* push(std::size_t size) {
     size = (size + alignment - 1) / alignment * alignment;
     if (size > slack && SPDAG_UNLIKELY(size - slack > static_cast<std::size_t>(crowded_ - top_))) advance(size);
+    note_reuse(top_, size);
     return std::exchange(top_, top_ + size);
   }
 

@@ -127,6 +127,7 @@ class SPDAG_API future_core {
 
   static ptr note_input_ready(ptr state, std::exception_ptr& error) noexcept;
   static void end_job(ptr state, std::exception_ptr error) noexcept;
+  void note_launch() noexcept;
   void run_body_as_task();
   bool begin_cancel() noexcept;
   bool drop_reference() noexcept;

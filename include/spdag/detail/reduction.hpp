@@ -28,7 +28,7 @@ class reduction_tree {
 
   extent grain() const noexcept { return grain_; }
   extent largest_leaf(const pace& speed, extent /*lo*/) const noexcept {
-    return SPDAG_UNLIKELY(speed.is_recorded()) ? std::max(grain_, speed.batch()) : grain_;
+    return !is_checked && SPDAG_UNLIKELY(speed.is_recorded()) ? std::max(grain_, speed.batch()) : grain_;
   }
   static extent divide(extent lo, extent hi, unsigned /*ways*/, lean /*learnt*/) noexcept { return middle_of(lo, hi); }
   SPDAG_ONE_COPY value join(value&& left, value&& right) const { return merge_(std::move(left), std::move(right)); }

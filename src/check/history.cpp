@@ -1,0 +1,126 @@
+#include "check/history.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "check/lasting.hpp"
+#include "check/report.hpp"
+
+namespace spdag {
+inline namespace v1 {
+namespace detail::checker {
+namespace {
+
+constexpr std::uint32_t least_room = 6, most_room = (1U << 27) - 1;
+
+struct candidate {
+  auto identity() const noexcept {
+    return std::tuple(strand_class, record.site, record.locks, unsigned{record.bytes}, unsigned{record.is_write});
+  }
+
+  access_record record;
+  std::uint64_t strand_class;
+};
+
+lasting<std::vector<candidate>> candidates;  // Scratch for thinned.
+
+/// Whether an access that would race with `lesser` in the same strand would race with `greater` too.
+bool covers(const access_record& greater, const access_record& lesser) noexcept {
+  return (lesser.bytes & ~greater.bytes) == 0 && greater.is_write >= lesser.is_write &&
+         (greater.locks == no_locks || greater.locks == lesser.locks);
+}
+
+bool replaces(const access_record& fresh, const access_record& old, const task_state& task) noexcept {
+  return covers(fresh, old) && task.before.contains(old.strand);
+}
+
+}  // namespace
+
+// These three have counts like any other, which saves the common path a test, but are never freed.
+void histories::prepare() noexcept {
+  while (records.end() <= of_thread) records.take();
+}
+
+void histories::free(history unused) noexcept {
+  while (unused > of_thread) {
+    const history older = records[unused].older;
+    records.give(unused);
+    if (--records[older].references != 0) return;
+    unused = older;
+  }
+}
+
+void histories::find_races(history past, const task_state& task, const access& made) {
+  while (past != untouched) {
+    const access_record& old = records[past];
+    const bool has_locks = old.locks != no_locks;
+    if (has_locks ? exclude_each_other(old.locks, task.locks) : !made.is_write && !old.is_write) {
+      past = old.unlike;
+      continue;
+    }
+    if ((old.bytes & made.bytes) != 0 && (made.is_write || old.is_write) && !task.before.contains(old.strand))
+      report_race(old, task, made);
+    past = old.older;
+  }
+}
+
+/// Takes over a reference to `older`.
+history histories::push(access_record fresh, history older) noexcept {
+  const access_record& next = records[older];
+  const bool is_alike =
+      older != untouched && next.locks == fresh.locks && (fresh.locks != no_locks || next.is_write == fresh.is_write);
+  fresh.older = older;
+  fresh.unlike = is_alike ? next.unlike : older;
+  fresh.references = 1;
+  const history made = records.take();
+  records[made] = fresh;
+  return made;
+}
+
+/// A copy of `past` without the accesses that `fresh` replaces, and with one of each kind from each class of strands.
+history histories::thinned(history past, const task_state& task, const access_record& fresh) {
+  std::vector<candidate>& kept = *candidates;
+  kept.clear();
+  for (; past != untouched; past = records[past].older) {
+    const access_record& old = records[past];
+    if (!replaces(fresh, old, task)) kept.push_back({old, strand_set::class_of(old.strand)});
+  }
+  std::sort(kept.begin(), kept.end(), [](const auto& a, const auto& b) { return a.identity() < b.identity(); });
+  kept.erase(
+      std::unique(kept.begin(), kept.end(), [](const auto& a, const auto& b) { return a.identity() == b.identity(); }),
+      kept.end());
+  history copy = untouched;
+  retain(copy);
+  const auto room = static_cast<std::uint32_t>(std::clamp<std::size_t>(kept.size(), least_room, most_room));
+  for (candidate& each : kept) {
+    each.record.room = room & most_room;
+    copy = push(each.record, copy);
+  }
+  return copy;
+}
+
+history histories::after(history past, const task_state& task, const access& made) {
+  access_record fresh{task.strand, 0, task.locks, 0, 0, 0, made.bytes & 15, made.is_write, least_room};
+  for (history each = past; each != untouched && records[each].strand == task.strand; each = records[each].older) {
+    if (!covers(records[each], fresh)) continue;
+    find_races(past, task, made);  // Only to name this line too.
+    retain(past);
+    return past;
+  }
+  find_races(past, task, made);
+  fresh.site = task.site_at(made.return_address);
+  history rest = past;
+  while (rest != untouched && replaces(fresh, records[rest], task)) rest = records[rest].older;
+  if (rest != untouched && records[rest].room == 0) {
+    rest = thinned(rest, task, fresh);
+  } else {
+    retain(rest);
+  }
+  if (rest != untouched) fresh.room = (records[rest].room - 1U) & most_room;
+  return push(fresh, rest);
+}
+
+}  // namespace detail::checker
+}  // namespace v1
+}  // namespace spdag
