@@ -9,6 +9,7 @@ option(SPDAG_WITH_MPI "Add spdag::mpi if MPI is found" ON)
 option(SPDAG_STRICT "Compile spdag's own source with strict warnings, as errors" OFF)
 option(SPDAG_INSTALL "Add the install rules and the package" ${PROJECT_IS_TOP_LEVEL})
 option(SPDAG_INJECT_DELAYS "For testing: let the program delay threads at the steps of the protocols" OFF)
+option(SPDAG_CHECK_EXAMPLES "For testing: link the examples with spdag::check" OFF)
 set(SPDAG_SANITIZE "" CACHE STRING "Sanitizers for spdag and all that links it, such as address,undefined or thread")
 
 # This overrides the option, and is not merely its default, so that it also mends a configure that has just failed.

@@ -58,6 +58,18 @@ endforeach()
 
 add_subdirectory(constructs)
 
+# Only scripts/bench_check.sh builds these.
+if(TARGET spdag_check)
+  foreach(way plain checked tsan)
+    add_executable(workloads_${way} EXCLUDE_FROM_ALL check/workloads.cpp)
+    target_link_libraries(workloads_${way} PRIVATE spdag::spdag)
+    spdag_enable_warnings(workloads_${way})
+  endforeach()
+  target_link_libraries(workloads_checked PRIVATE spdag::check)
+  target_compile_options(workloads_tsan PRIVATE -fsanitize=thread $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  target_link_options(workloads_tsan PRIVATE -fsanitize=thread)
+endif()
+
 if(TARGET spdag::mpi)
   foreach(program random_access distributed_fft)
     add_executable(${program} ${program}.cpp)

@@ -29,6 +29,9 @@ spdag_install_part(spdag_dag dag)
 if(TARGET spdag_mpi)
   spdag_install_part(spdag_mpi mpi)
 endif()
+if(TARGET spdag_check)
+  spdag_install_part(spdag_check check)
+endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_SOURCE_DIR}/dag/include/
   TYPE INCLUDE FILES_MATCHING PATTERN "*.hpp")
 
@@ -96,6 +99,12 @@ endfunction()
 
 spdag_write_pkg_config(${spdag_generated}/spdag.pc)
 install(FILES ${spdag_generated}/spdag.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(TARGET spdag_check)
+  list(JOIN spdag_check_flags " " spdag_check_pc_flags)
+  configure_file(${CMAKE_CURRENT_LIST_DIR}/spdag-check.pc.in ${spdag_generated}/spdag-check.pc @ONLY)
+  install(FILES ${spdag_generated}/spdag-check.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
 
 # A build has only one CPack configuration, and it belongs to the outermost project.
 if(PROJECT_IS_TOP_LEVEL)

@@ -13,6 +13,10 @@ if(NOT TARGET ZLIB::ZLIB)
   list(FILTER example_sources EXCLUDE REGEX "/parallel_gzip.cpp$")
 endif()
 
+if(NOT TARGET spdag_check)
+  list(FILTER example_sources EXCLUDE REGEX "/find_race.cpp$")
+endif()
+
 foreach(source IN LISTS example_sources)
   cmake_path(GET source STEM name)
   set(target spdag_example_${name})
@@ -26,8 +30,10 @@ foreach(source IN LISTS example_sources)
     target_link_libraries(${target} PRIVATE ZLIB::ZLIB)
   endif()
   spdag_enable_warnings(${target})
-  # A sanitizer brings its own allocator.
-  if(TARGET spdag::tcmalloc AND NOT SPDAG_SANITIZE AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  # The race checker and the sanitizers bring their own allocators.
+  if(name STREQUAL "find_race" OR SPDAG_CHECK_EXAMPLES)
+    target_link_libraries(${target} PRIVATE spdag::check)
+  elseif(TARGET spdag::tcmalloc AND NOT SPDAG_SANITIZE AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
     target_link_libraries(${target} PRIVATE spdag::tcmalloc)
   endif()
 

@@ -23,14 +23,15 @@ struct alignas(32) step {
   history from, to;
 };
 
-std::array<step, 512> steps;
+std::array<step, 1024> steps;
 
+// One call of memcpy both reads and writes.
 SPDAG_INLINE std::uint64_t place_of(const task_state& task, const access& made) noexcept {
-  return task.calls.digest() + made.return_address + (std::uint64_t{2 * made.bytes + made.is_write} << 56);
+  return task.calls.digest() + made.return_address + (made.is_write ? 1 : 0) + (15 - made.bytes) * 0xd6e8feb86659fd93;
 }
 
 SPDAG_INLINE step& slot_of(std::uint64_t place, history from) noexcept {
-  return steps[(place + from) * 0x9e3779b97f4a7c15 >> 55];
+  return steps[(static_cast<std::uint32_t>(place) + (from << 14) + from) * 0x9e3779b1U >> 22];
 }
 
 SPDAG_INLINE bool is_step(const step& known, const task_state& task, std::uint64_t place, history from) noexcept {

@@ -24,6 +24,8 @@ void* __real_memmove(void* to, const void* from, std::size_t size);
 void* __real_memset(void* to, int byte, std::size_t size);
 int __real_memcmp(const void* a, const void* b, std::size_t size);
 std::size_t __real_strlen(const char* text);
+void* __real__Znwm(std::size_t size);
+void* __real__Znam(std::size_t size);
 void* __real_mmap(void* address, std::size_t size, int protection, int flags, int file, off_t offset);
 }
 
@@ -31,7 +33,12 @@ namespace {
 
 std::uintptr_t number(const void* pointer) noexcept { return reinterpret_cast<std::uintptr_t>(pointer); }
 
+// The caller of operator new, which is of more interest than the line in the standard library that calls malloc.
+__thread const void* caller_of_new = nullptr;
+
 void* allocated(void* block, std::size_t size, const void* caller) noexcept {
+  if (caller_of_new != nullptr) caller = caller_of_new;
+  caller_of_new = nullptr;
   if (const turn held{}; held && block != nullptr) note_allocation(held.self(), number(block), size, number(caller));
   return block;
 }
@@ -102,6 +109,16 @@ SPDAG_ENTRY_POINT void free(void* block) noexcept {
 // NOLINTEND(bugprone-macro-parentheses)
 SPDAG_MEMORY_CALLS(__tsan_)
 SPDAG_MEMORY_CALLS(__wrap_)
+
+SPDAG_ENTRY_POINT void* __wrap__Znwm(std::size_t size) {
+  caller_of_new = SPDAG_CALLER;
+  return __real__Znwm(size);
+}
+
+SPDAG_ENTRY_POINT void* __wrap__Znam(std::size_t size) {
+  caller_of_new = SPDAG_CALLER;
+  return __real__Znam(size);
+}
 
 SPDAG_ENTRY_POINT int __wrap_memcmp(const void* a, const void* b, std::size_t size) {
   for (const void* each : {a, b}) check_range(each, size, false, SPDAG_CALLER);

@@ -1,6 +1,7 @@
 #include "check/history.hpp"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 #include <vector>
 
@@ -24,6 +25,14 @@ struct candidate {
 };
 
 lasting<std::vector<candidate>> candidates;  // Scratch for thinned.
+
+// Some of the records that have been made, which may have been freed since. If a record were made twice, cells that
+// have been used alike would stop sharing a history, and each would need a step of its own from then on.
+std::array<history, 4096> recent_records;
+
+bool are_alike(const access_record& a, const access_record& b) noexcept {
+  return a.site == b.site && a.locks == b.locks && a.bytes == b.bytes && a.is_write == b.is_write;
+}
 
 /// Whether an access that would race with `lesser` in the same strand would race with `greater` too.
 bool covers(const access_record& greater, const access_record& lesser) noexcept {
@@ -51,7 +60,7 @@ void histories::free(history unused) noexcept {
   }
 }
 
-void histories::find_races(history past, const task_state& task, const access& made) {
+SPDAG_INLINE void histories::find_races(history past, const task_state& task, const access& made) {
   while (past != untouched) {
     const access_record& old = records[past];
     const bool has_locks = old.locks != no_locks;
@@ -66,20 +75,29 @@ void histories::find_races(history past, const task_state& task, const access& m
 }
 
 /// Takes over a reference to `older`.
-history histories::push(access_record fresh, history older) noexcept {
+SPDAG_INLINE history histories::push(access_record fresh, history older) noexcept {
   const access_record& next = records[older];
   const bool is_alike =
       older != untouched && next.locks == fresh.locks && (fresh.locks != no_locks || next.is_write == fresh.is_write);
   fresh.older = older;
   fresh.unlike = is_alike ? next.unlike : older;
   fresh.references = 1;
-  const history made = records.take();
-  records[made] = fresh;
-  return made;
+  const std::uint64_t digest = (fresh.strand << 40) + (std::uint64_t{fresh.site} << 28) + 16 * older + fresh.bytes;
+  history& recent = recent_records[digest * 0x9e3779b97f4a7c15 >> 52];
+  if (access_record& twin = records[recent];
+      twin.references != 0 && twin.older == older && twin.strand == fresh.strand && are_alike(twin, fresh)) {
+    twin.room = fresh.room;
+    retain(recent);
+    release(older);
+    return recent;
+  }
+  recent = records.take();
+  records[recent] = fresh;
+  return recent;
 }
 
 /// A copy of `past` without the accesses that `fresh` replaces, and with one of each kind from each class of strands.
-history histories::thinned(history past, const task_state& task, const access_record& fresh) {
+[[gnu::noinline]] history histories::thinned(history past, const task_state& task, access_record fresh) {
   std::vector<candidate>& kept = *candidates;
   kept.clear();
   for (; past != untouched; past = records[past].older) {

@@ -63,7 +63,7 @@ class histories {
   static void free(history unused) noexcept;
   static void find_races(history past, const task_state& task, const access& made);
   static history push(access_record fresh, history older) noexcept;
-  static history thinned(history past, const task_state& task, const access_record& fresh);
+  static history thinned(history past, const task_state& task, access_record fresh);
 
   static inline slab<access_record> records;
 };

@@ -153,7 +153,13 @@ CLEAN(waits) {
     while (const auto line = lines.pop()) other += line->back();
   });
   spdag::cancellation stop;
-  spdag::fork_join([&] { value = 1, stop.request(); }, [&] { require(stop.requested() && value == 1); });
+  spdag::cancellable(stop, [&] {
+    const auto poll = [] {
+      while (!spdag::cancellation_requested()) spdag::yield();
+      require(value == 1);
+    };
+    spdag::fork_join(poll, [&] { value = 1, stop.request(); });
+  });
 }
 
 CLEAN(futures) {

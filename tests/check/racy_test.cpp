@@ -88,7 +88,7 @@ RACY(free_before_use, "A write.*A read") {
   spdag::fork_join([&] { delete[] block; }, [&] { other = static_cast<volatile long*>(block)[50]; });
 }
 
-RACY(two_sorts, "spdag/detail") {
+RACY(two_sorts, "of a block of 12") {
   std::vector<int> keys{3, 1, 2};
   const auto sort = [&] { spdag::parallel_sort(keys.begin(), keys.end(), [](int a, int b) { return a < b; }); };
   spdag::fork_join(sort, sort);

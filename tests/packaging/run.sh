@@ -146,6 +146,19 @@ check_sanitizers() {
   succeeds '^42$' ./mock_hwasan
 }
 
+check_race_checker() {
+  local flags program
+  succeeds '-lspdag_check' env "PKG_CONFIG_PATH=$libdir/pkgconfig" pkg-config --cflags --libs spdag-check
+  read -ra flags <<<"$output"
+  quietly "$cxx" -std=c++17 "$sources/racy.cpp" -o racy "${flags[@]}"
+  for program in ./racy installed/racy; do
+    succeeds '^$' "$program"
+    fails 'iteration 0:.*racy.cpp:7.*iteration 1:.*in parallel_for.*1 race$' "$program" race
+  done
+  quietly "$cxx" -std=c++17 "$(find installed -name racy.cpp.o)" -o both -fsanitize=thread "${flags[@]}"
+  fails 'linked with a sanitizer too' ./both
+}
+
 check_deb() {
   quietly cpack --config "$build/CPackConfig.cmake" -B "$PWD/deb"
   local package
@@ -171,7 +184,7 @@ check_build() {
   IFS=. read -r major minor patch <<<"$version"
 
   install_and_move
-  local check checks=(find_package versions pkg_config sanitizers deb)
+  local check checks=(find_package versions pkg_config sanitizers race_checker deb)
   if [[ -e $libdir/libspdag.so ]]; then
     kind=shared
     checks+=(shared_plugins exports)

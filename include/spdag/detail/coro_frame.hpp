@@ -80,6 +80,7 @@ struct coro_host {
   SPDAG_INLINE static coro_host& ask(request what, coro_frame& asker) noexcept {
     coro_state& state = this_worker().locals.coroutines;
     state.pending = what;
+    note_reuse(state.host, sizeof(coro_host));
     state.host->subject = &asker;
     return *state.host;
   }

@@ -28,6 +28,9 @@ target_link_options(hello_tcmalloc PRIVATE LINKER:--as-needed)
 add_executable(model_only ../model_only.cpp)
 target_link_libraries(model_only PRIVATE spdag::dag)
 
+add_executable(racy ../racy.cpp)
+target_link_libraries(racy PRIVATE spdag::check)
+
 if(TARGET spdag::mpi)
   add_executable(one_rank ../one_rank.cpp)
   target_link_libraries(one_rank PRIVATE spdag::mpi)
