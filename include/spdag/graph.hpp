@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <initializer_list>
 #include <iosfwd>
 #include <memory>
@@ -14,6 +15,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace spdag {
 inline namespace v1 {
@@ -36,6 +38,28 @@ class node_body_for final : public node_body {
  private:
   F f_;
 };
+
+/// The predicate of a condition or a loop. Running it leaves its answer here.
+struct predicate_body : node_body {
+  bool answer = false;
+};
+
+template <class F>
+class predicate_body_for final : public predicate_body {
+ public:
+  template <class G>
+  predicate_body_for(std::in_place_t /*tag*/, G&& f) : f_(std::forward<G>(f)) {}
+  void run() override { answer = static_cast<bool>(f_()); }
+
+ private:
+  F f_;
+};
+
+template <class F, class = void>
+inline constexpr bool is_graph_predicate_v = false;
+
+template <class F>
+inline constexpr bool is_graph_predicate_v<F, std::void_t<decltype(static_cast<bool>(std::declval<F&>()()))>> = true;
 
 /// What a graph needs to know to keep a node_body in its own memory.
 struct body_layout {
@@ -69,6 +93,20 @@ class SPDAG_API graph {
       link({earlier, more...}, false);
     }
 
+    /// The name that it was added with, which may be empty. Throws usage_error for a handle to nothing.
+    std::string name() const;
+
+    /// Says how long the node takes, in any one unit; the default is 0. Once a graph has a cost, the ready node with
+    /// the costliest path ahead of it starts first. Throws std::invalid_argument unless `cost` is finite and not
+    /// negative, and usage_error for a handle to nothing.
+    void set_cost(double cost) const;
+
+    /// Whether two handles are to the same node, or both to nothing.
+    friend bool operator==(const node& a, const node& b) noexcept {
+      return a.owner_ == b.owner_ && a.index_ == b.index_;
+    }
+    friend bool operator!=(const node& a, const node& b) noexcept { return !(a == b); }
+
    private:
     friend class graph;
 
@@ -77,6 +115,14 @@ class SPDAG_API graph {
 
     detail::graph_state* owner_ = nullptr;
     std::uint32_t index_ = 0;
+  };
+
+  /// What went wrong in run_keeping_going. Both lists hold nodes of that graph, in the order in which they were added.
+  struct report {
+    /// The nodes that threw. One that runs an inner graph is here once for each failure inside that.
+    std::vector<std::pair<node, std::exception_ptr>> failed;
+    /// The nodes that depend on those, directly or not, and so did not run.
+    std::vector<node> skipped;
   };
 
   graph();
@@ -96,13 +142,38 @@ class SPDAG_API graph {
     return emplace({}, std::forward<F>(f));
   }
 
+  /// Adds a node that runs the whole of `inner`, as it is at that time. `inner` is held by reference, which follows it
+  /// if it is moved. If it is running already when the node starts, the node throws usage_error.
+  node add_graph(std::string_view name, graph& inner);
+
+  /// Adds a node that runs `inner`, held likewise, for as long as a copy of `predicate` says so. It asks first.
+  template <class Predicate>
+  node add_while(std::string name, Predicate&& predicate,
+                 graph& inner) {  // NOLINT(*-unnecessary-value-param): as in add.
+    return emplace_predicate(name, std::forward<Predicate>(predicate), &inner);
+  }
+
+  /// Adds a node that calls a copy of `predicate`. If that gives false, the nodes that directly follow are skipped, and
+  /// so is any node whose predecessors were all skipped. That is not a cancellation.
+  template <class Predicate>
+  node add_condition(std::string name, Predicate&& predicate) {  // NOLINT(*-unnecessary-value-param): as in add.
+    return emplace_predicate(name, std::forward<Predicate>(predicate), nullptr);
+  }
+
   /// Runs each node once, after all that precede it. Only the first run after a change allocates for the nodes.
   ///
   /// Throws cycle_error before any node starts, and usage_error if the graph is running. If a node throws, no more
   /// start and one exception is rethrown. The graph can be run again after any of these, or after a cancellation.
   void run();
 
-  /// Writes the graph in Graphviz's language.
+  /// Like run, but a node that throws stops only the nodes that depend on it, in inner graphs too. A cancellation still
+  /// stops them all, and throws `cancelled`.
+  report run_keeping_going();
+
+  /// Like run, for just `targets` and what they depend on. Throws usage_error if one is not a node of this graph.
+  void run_only(const std::vector<node>& targets);
+
+  /// Writes the graph in Graphviz's language, with inner graphs as clusters and conditions as diamonds.
   void write_dot(std::ostream& out) const;
 
  private:
@@ -120,6 +191,22 @@ class SPDAG_API graph {
     });
   }
 
+  template <class F>
+  node emplace_predicate(std::string_view name, F&& f, graph* inner) {
+    using callable = std::decay_t<F>;
+    static_assert(detail::is_graph_predicate_v<callable>,
+                  "the predicate of a graph's condition or loop must take no arguments and return a bool");
+    using body = detail::predicate_body_for<callable>;
+    static constexpr detail::body_layout layout{sizeof(body), alignof(body),
+                                                !std::is_trivially_destructible_v<callable>};
+    return add_predicate(name, inner, layout, [&](void* room) -> detail::node_body* {
+      return ::new (room) body(std::in_place, std::forward<F>(f));
+    });
+  }
+
+  /// `construct` makes a predicate_body. The node is a loop over `inner`, or a condition if that is null.
+  node add_predicate(std::string_view name, graph* inner, const detail::body_layout& layout,
+                     detail::function_ref<detail::node_body*(void*)> construct);
   node add_body(std::string_view name, const detail::body_layout& layout,
                 detail::function_ref<detail::node_body*(void*)> construct);
 

@@ -1,116 +1,98 @@
-// A graph as its user built it: nodes, names and edges.
-#include <ostream>
-#include <spdag/detail/scope_guard.hpp>
-
-#include "constructs/graph_plan.hpp"
-#include "text/quote.hpp"
+// The public face of a graph, which checks what the user asks for and hands it on.
+#include "constructs/graph_state.hpp"
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
-
-class graph_state {
- public:
-  graph_state() = default;
-  graph_state(const graph_state&) = delete;
-  graph_state& operator=(const graph_state&) = delete;
-  ~graph_state() {
-    if (needs_destroying_) parts.bodies.for_each([](node_body* body) { body->~node_body(); });
-  }
-
-  /// If this throws, the graph is as it was, except that it keeps the memory that it has taken.
-  node_index add_node(std::string_view name, const body_layout& layout, function_ref<node_body*(void*)> construct) {
-    check_can_add(1, "a node");
-    node_body* body = construct(memory_.allocate(layout.size, layout.alignment));
-    scope_guard undo([body] { body->~node_body(); });
-    // The index is read only now, since the callable's constructor may itself have added nodes.
-    const auto index = static_cast<node_index>(parts.bodies.size());
-    parts.bodies.make_room(1, memory_);
-    if (!name.empty()) add_name(index, name);
-    undo.dismiss();
-    parts.bodies.push_back(body);
-    needs_destroying_ |= layout.needs_destroying;
-    plan.reset();
-    return index;
-  }
-
-  /// Afterwards, adding that many edges cannot fail.
-  void prepare_for_edges(std::size_t count) {
-    check_can_add(count, "an edge");
-    parts.edges.make_room(count, memory_);
-    plan.reset();
-  }
-
-  std::string name_of(node_index index) const {
-    const std::string_view name = parts.name_of(index);
-    return name.empty() ? "node " + std::to_string(index) : std::string(name);
-  }
-
-  void make_plan() {
-    auto fresh = std::make_unique<graph_plan>(parts);
-    if (const std::vector<node_index> cycle = fresh->find_cycle(); !cycle.empty()) throw cycle_error(describe(cycle));
-    plan = std::move(fresh);
-  }
-
-  graph_parts parts;
-  std::unique_ptr<graph_plan> plan;  ///< Null from each change until the next run.
-  std::atomic<bool> is_running{false};
-
- private:
-  void check_can_add(std::size_t count, const char* what) const {
-    // This leaves indices for the relays.
-    constexpr std::size_t most = std::size_t{1} << 30;
-    if (SPDAG_UNLIKELY(is_running)) refuse_while_running(what);
-    if (SPDAG_UNLIKELY(parts.bodies.size() + parts.edges.size() + count > most))
-      throw std::length_error("spdag: a graph has at most 2^30 nodes and edges");
-  }
-
-  [[noreturn]] SPDAG_COLD static void refuse_while_running(const char* what) {
-    throw usage_error(std::string("spdag: cannot add ") + what + " to a graph while it is running");
-  }
-
-  void add_name(node_index index, std::string_view name) {
-    auto* copy = static_cast<char*>(memory_.allocate(name.size(), 1));
-    name.copy(copy, name.size());
-    parts.names.make_room(index + 1 - parts.names.size(), memory_);
-    while (parts.names.size() < index) parts.names.push_back({});
-    parts.names.push_back({copy, name.size()});
-  }
-
-  std::string describe(const std::vector<node_index>& cycle) const {
-    constexpr std::size_t most_named = 100;
-    std::string text = "spdag: the graph has a cycle: ";
-    for (std::size_t i = 0; i < std::min(cycle.size(), most_named); ++i)
-      text += '\'' + printable(name_of(cycle[i])) + "' -> ";
-    if (cycle.size() > most_named) text += '(' + std::to_string(cycle.size() - most_named) + " more) -> ";
-    return text + '\'' + printable(name_of(cycle[0])) + '\'';
-  }
-
-  arena memory_;                   // It holds the callables, the names and the arrays of `parts`.
-  bool needs_destroying_ = false;  // Whether any callable has a destructor that does something.
-};
-
 namespace {
 
 [[noreturn]] SPDAG_COLD void refuse_edge(const graph_state* one, node_index index, const graph_state* other,
                                          node_index other_index) {
   if (one == nullptr || other == nullptr) throw usage_error("spdag: an edge needs nodes that came from graph::add");
-  throw usage_error("spdag: an edge cannot join two graphs, as between '" + printable(one->name_of(index)) + "' and '" +
-                    printable(other->name_of(other_index)) + '\'');
+  throw usage_error("spdag: an edge cannot join two graphs, as between " + one->quoted_name_of(index) + " and " +
+                    other->quoted_name_of(other_index));
 }
+
+/// The graph of a node that was given to `operation`.
+graph_state& graph_of_node(graph_state* owner, const char* operation) {
+  if (owner == nullptr)
+    throw usage_error(std::string("spdag: ") + operation + " needs a node that came from graph::add");
+  return *owner;
+}
+
+/// A graph has no state until it needs one, so that making or moving one cannot fail.
+graph_state& made_graph_state(std::unique_ptr<graph_state>& state) {
+  if (SPDAG_UNLIKELY(!state)) state = std::make_unique<graph_state>();
+  return *state;
+}
+
+/// Marks a graph as running until the end of the scope.
+class running_graph {
+ public:
+  explicit running_graph(graph_state& state) : state_(state) {
+    if (state.is_running.exchange(true)) throw usage_error("spdag: this graph is already running");
+  }
+  running_graph(const running_graph&) = delete;
+  running_graph& operator=(const running_graph&) = delete;
+  ~running_graph() { state_.is_running = false; }
+
+  /// Throws cycle_error.
+  graph_runner& checked_runner() const {
+    state_.prepare_with_inner_graphs();
+    return state_.runner();
+  }
+
+ private:
+  graph_state& state_;
+};
+
+/// The body of a node from add_graph, whose work is the runner's.
+struct empty_node_body final : node_body {
+  void run() override {}
+};
 
 }  // namespace
 }  // namespace detail
 
 graph::graph() = default;
 graph::graph(graph&& other) noexcept = default;
-graph& graph::operator=(graph&& other) noexcept = default;
 graph::~graph() = default;
+
+// An outer graph holds this one by reference, so it goes on to run what is assigned here.
+graph& graph::operator=(graph&& other) noexcept {
+  if (this == &other) return *this;
+  if (state_ && state_->is_inner_graph()) {
+    if (!other.state_) {
+      state_->clear();
+      return *this;
+    }
+    other.state_->take_place_of(*state_);
+  }
+  state_ = std::move(other.state_);
+  return *this;
+}
 
 graph::node graph::add_body(std::string_view name, const detail::body_layout& layout,
                             detail::function_ref<detail::node_body*(void*)> construct) {
-  if (!state_) state_ = std::make_unique<detail::graph_state>();
-  return {state_.get(), state_->add_node(name, layout, construct)};
+  detail::graph_state& state = detail::made_graph_state(state_);
+  return {&state, state.add_node(name, layout, construct)};
+}
+
+graph::node graph::add_predicate(std::string_view name, graph* inner, const detail::body_layout& layout,
+                                 detail::function_ref<detail::node_body*(void*)> construct) {
+  detail::graph_state& state = detail::made_graph_state(state_);
+  if (inner == nullptr)
+    return {&state, state.add_special(name, detail::node_kind::condition, nullptr, layout, construct)};
+  return {&state, state.add_special(name, detail::node_kind::loop, &detail::made_graph_state(inner->state_), layout,
+                                    construct)};
+}
+
+graph::node graph::add_graph(std::string_view name, graph& inner) {
+  using body = detail::empty_node_body;
+  detail::graph_state& state = detail::made_graph_state(state_);
+  return {&state, state.add_special(name, detail::node_kind::inner_graph, &detail::made_graph_state(inner.state_),
+                                    {sizeof(body), alignof(body), false},
+                                    [](void* room) -> detail::node_body* { return ::new (room) body; })};
 }
 
 void graph::node::link(std::initializer_list<node> others, bool comes_first) const {
@@ -124,27 +106,47 @@ void graph::node::link(std::initializer_list<node> others, bool comes_first) con
   }
 }
 
-void graph::run() {
-  if (!state_) return;
-  detail::graph_state& state = *state_;
-  if (state.is_running.exchange(true)) throw usage_error("spdag: this graph is already running");
-  const detail::scope_guard done([&] { state.is_running = false; });
-  if (!state.plan) state.make_plan();
-  state.plan->run();
+std::string graph::node::name() const {
+  return std::string(detail::graph_of_node(owner_, "name").parts.name_of(index_));
 }
 
-// Numbers go through to_string, since the stream may have a locale or a base of its own.
-void graph::write_dot(std::ostream& out) const {
-  detail::write(out, "digraph {\n  node [shape=box];\n");
-  for (detail::node_index index = 0; state_ && index < state_->parts.bodies.size(); ++index) {
-    detail::write(out,
-                  "  n" + std::to_string(index) + " [label=" + detail::dot_string(state_->name_of(index)) + "];\n");
+void graph::node::set_cost(double cost) const { detail::graph_of_node(owner_, "set_cost").set_cost(index_, cost); }
+
+void graph::run() {
+  if (!state_) return;
+  const detail::running_graph running(*state_);
+  if (SPDAG_LIKELY(!state_->extras)) return state_->prepare().plan.run();
+  detail::graph_call call{false};
+  running.checked_runner().run_all(call);
+}
+
+graph::report graph::run_keeping_going() {
+  report outcome;
+  detail::graph_state* const state = state_.get();
+  if (state == nullptr) return outcome;
+  const detail::running_graph running(*state);
+  detail::graph_runner& runner = running.checked_runner();
+  detail::graph_call call{true};
+  for (detail::node_failure& each : runner.run_all(call))
+    outcome.failed.emplace_back(node(state, each.index), std::move(each.error));
+  for (detail::node_index index = 0; !outcome.failed.empty() && index < state->parts.bodies.size(); ++index) {
+    if (runner.depends_on_failure(index)) outcome.skipped.push_back({state, index});
   }
-  for (std::size_t e = 0; state_ && e < state_->parts.edges.size(); ++e) {
-    const detail::graph_edge edge = state_->parts.edges[e];
-    detail::write(out, "  n" + std::to_string(edge.from) + " -> n" + std::to_string(edge.to) + ";\n");
+  return outcome;
+}
+
+void graph::run_only(const std::vector<node>& targets) {
+  std::vector<detail::node_index> indices;
+  indices.reserve(targets.size());
+  for (const node& target : targets) {
+    if (const detail::graph_state& owner = detail::graph_of_node(target.owner_, "run_only"); &owner != state_.get())
+      throw usage_error("spdag: run_only was given " + owner.quoted_name_of(target.index_) +
+                        ", a node of another graph");
+    indices.push_back(target.index_);
   }
-  detail::write(out, "}\n");
+  if (!state_) return;
+  const detail::running_graph running(*state_);
+  running.checked_runner().run_only(indices);
 }
 
 }  // namespace v1

@@ -12,14 +12,6 @@ inline namespace v1 {
 namespace detail {
 namespace {
 
-constexpr node_index no_node = UINT32_MAX;
-
-/// An array whose memory is not touched.
-template <class T>
-std::unique_ptr<T[]> make_uninitialized(std::size_t count) {
-  return std::unique_ptr<T[]>(new T[count]);  // NOLINT(modernize-make-unique): that would write zeros.
-}
-
 constexpr std::uint32_t groups_of(std::uint32_t width) noexcept {
   return (width + graph_plan::widest - 1) / graph_plan::widest;
 }

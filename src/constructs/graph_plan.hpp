@@ -19,6 +19,13 @@ inline namespace v1 {
 namespace detail {
 
 using node_index = std::uint32_t;
+inline constexpr node_index no_node = UINT32_MAX;
+
+/// An array whose memory is not touched.
+template <class T>
+std::unique_ptr<T[]> make_uninitialized(std::size_t count) {
+  return std::unique_ptr<T[]>(new T[count]);  // NOLINT(modernize-make-unique): that would write zeros.
+}
 
 struct graph_edge {
   node_index from, to;
@@ -49,7 +56,26 @@ class graph_plan {
   /// The most inputs or outputs that any step has.
   std::size_t greatest_width() const noexcept;
 
-  /// Only if there is no cycle. A node's name, unless it is empty, is its label.
+  struct successor_range {
+    const node_index* begin() const noexcept { return first; }
+    const node_index* end() const noexcept { return last; }
+
+    const node_index* first;
+    const node_index* last;
+  };
+
+  successor_range successors_of(node_index index) const noexcept {
+    const node_index* first = successors_.get() + steps_[index].first_successor;
+    return {first, first + steps_[index].outputs};
+  }
+
+  /// The relay that precedes every node with no input. The nodes come before it, and the other relays after.
+  node_index root() const noexcept { return root_; }
+  node_index step_count() const noexcept { return step_count_; }
+  std::uint8_t inputs_of(node_index index) const noexcept { return steps_[index].inputs; }
+  node_body* body_of(node_index index) const noexcept { return steps_[index].body; }
+
+  /// Runs every step, as a plain task. Only if there is no cycle. A node's name, unless it is empty, is its label.
   void run();
 
  private:
@@ -78,19 +104,6 @@ class graph_plan {
   };
 
   class builder;
-
-  struct successor_range {
-    const node_index* begin() const noexcept { return first; }
-    const node_index* end() const noexcept { return last; }
-
-    const node_index* first;
-    const node_index* last;
-  };
-
-  successor_range successors_of(node_index index) const noexcept {
-    const node_index* first = successors_.get() + steps_[index].first_successor;
-    return {first, first + steps_[index].outputs};
-  }
 
   static bool count_input(step& next) noexcept;
   void run_observed(node_index index);
