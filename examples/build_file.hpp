@@ -51,10 +51,25 @@ class build_file {
         reject(each.line, in_quotes(each.target) + " depends on " + in_quotes(name) + ", which has no rule");
       }
     }
-    needed_by(targets);  // Finds any cycle.
+    needed_by(targets);  // Finds any cycle, to report it with its line.
   }
 
   const std::string& first_target() const { return rules_.front().target; }
+
+  /// In the order of the file.
+  std::vector<const rule*> rules() const {
+    std::vector<const rule*> all;
+    all.reserve(rules_.size());
+    for (const rule& each : rules_) all.push_back(&each);
+    return all;
+  }
+
+  /// Throws std::runtime_error unless each has a rule.
+  void check_targets(const std::vector<std::string>& targets) const {
+    for (const std::string& target : targets) {
+      if (index_.count(target) == 0) reject("there is no rule for " + in_quotes(target));
+    }
+  }
 
   std::string place(std::size_t line) const { return printable(path_) + ':' + std::to_string(line); }
 
@@ -71,7 +86,6 @@ class build_file {
       path.push_back({index, 0});
     };
     for (const std::string& target : targets) {
-      if (index_.count(target) == 0) reject("there is no rule for " + in_quotes(target));
       enter(index_.at(target));
       while (!path.empty()) {
         visit& last = path.back();

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <exception>
 #include <iostream>
 #include <optional>
 #include <spdag/spdag.hpp>
@@ -15,6 +16,7 @@
 #include <string>
 #include <system_error>
 #include <unordered_map>
+#include <vector>
 
 #include "build_file.hpp"
 #include "command_line.hpp"
@@ -53,6 +55,11 @@ std::optional<std::string> run_in_shell(std::string command) {
   return std::nullopt;
 }
 
+// Its cause has been printed already.
+struct failed_command : std::runtime_error {
+  failed_command() : std::runtime_error("the build has stopped") {}
+};
+
 void build(const example::build_file& file, const example::rule& rule) {
   for (const example::source_line& command : rule.commands) {
     std::printf("[%s] %s\n", example::printable(rule.target).c_str(), command.text.c_str());
@@ -61,28 +68,54 @@ void build(const example::build_file& file, const example::rule& rule) {
       // Said here because several nodes may fail, and the graph rethrows for only one.
       std::fprintf(stderr, "build_runner: %s: %s failed: the command %s\n", file.place(command.number).c_str(),
                    example::in_quotes(rule.target).c_str(), failure->c_str());
-      throw std::runtime_error("the build has stopped");
+      throw failed_command();
     }
   }
 }
 
-spdag::graph graph_for(const example::build_file& file, const example::arguments& targets) {
+struct build_graph {
+  build_graph(const example::build_file& file, const std::vector<const example::rule*>& rules) {
+    for (const example::rule* rule : rules) {
+      const spdag::graph::node node = graph.add(rule->target, [&file, rule] { build(file, *rule); });
+      // The file gives no times, so the number of commands stands in for them.
+      node.set_cost(static_cast<double>(rule->commands.size()));
+      nodes.emplace(rule->target, node);
+    }
+    for (const example::rule* rule : rules) {
+      for (const std::string& name : rule->dependencies) nodes.at(name).precede(nodes.at(rule->target));
+    }
+  }
+
   spdag::graph graph;
   std::unordered_map<std::string, spdag::graph::node> nodes;
-  for (const example::rule* rule : file.needed_by(targets)) {
-    const spdag::graph::node node = graph.add(rule->target, [&file, rule] { build(file, *rule); });
-    for (const std::string& name : rule->dependencies) node.succeed(nodes.at(name));
-    nodes.emplace(rule->target, node);
+};
+
+void throw_if_incomplete(const spdag::graph::report& outcome) {
+  if (outcome.failed.empty()) return;
+  std::string names;
+  for (const auto& [node, error] : outcome.failed) {
+    try {
+      std::rethrow_exception(error);
+    } catch (const failed_command&) {
+      names += (names.empty() ? "" : ", ") + example::in_quotes(node.name());
+    }
   }
-  return graph;
+  for (const spdag::graph::node& node : outcome.skipped) {
+    std::fprintf(stderr, "build_runner: %s was skipped, since it depends on a target that failed\n",
+                 example::in_quotes(node.name()).c_str());
+  }
+  throw std::runtime_error("these targets failed: " + names);
 }
 
 int program(const example::arguments& given) {
   bool only_draw = false;
+  bool keeps_going = false;
   example::arguments operands;
   for (const std::string& each : given) {
     if (each == "--dot") {
       only_draw = true;
+    } else if (each == "--keep-going") {
+      keeps_going = true;
     } else if (each[0] == '-') {
       throw example::bad_argument("unknown option " + example::in_quotes(each));
     } else {
@@ -94,14 +127,23 @@ int program(const example::arguments& given) {
   const example::build_file file(operands[0]);
   example::arguments targets(operands.begin() + 1, operands.end());
   if (targets.empty()) targets.push_back(file.first_target());
-  spdag::graph graph = graph_for(file, targets);
+  file.check_targets(targets);
   if (only_draw) {
-    graph.write_dot(std::cout);
+    build_graph(file, file.needed_by(targets)).graph.write_dot(std::cout);
     return 0;
   }
+
+  build_graph whole(file, file.rules());
+  std::vector<spdag::graph::node> wanted;
+  wanted.reserve(targets.size());
+  for (const std::string& target : targets) wanted.push_back(whole.nodes.at(target));
   // If our parent left this ignored, the kernel would discard the commands' statuses.
   std::signal(SIGCHLD, SIG_DFL);
-  graph.run();
+  if (keeps_going) {
+    throw_if_incomplete(whole.graph.run_keeping_going(wanted));
+  } else {
+    whole.graph.run_only(wanted);
+  }
   return 0;
 }
 
@@ -109,10 +151,11 @@ int program(const example::arguments& given) {
 
 int main(int argc, char** argv) {
   return example::run(argc, argv, "build_runner",
-                      "[--dot] FILE [TARGET...]\n"
+                      "[--dot] [--keep-going] FILE [TARGET...]\n"
                       "Runs the commands of each TARGET (default: the first in FILE) and of all that it depends on, in "
                       "parallel.\nFILE has lines 'target: dependencies', each followed by indented shell commands, and "
                       "# comments.\nTargets are names, not files: none is ever up to date. After a failure no further "
-                      "target starts.\nWith --dot, runs nothing and prints the graph for Graphviz.",
+                      "target starts.\nWith --keep-going, a failure stops only the targets that depend on it.\n"
+                      "With --dot, runs nothing and prints the graph for Graphviz.",
                       program);
 }

@@ -148,8 +148,8 @@ class SPDAG_API graph {
 
   /// Adds a node that runs `inner`, held likewise, for as long as a copy of `predicate` says so. It asks first.
   template <class Predicate>
-  node add_while(std::string name, Predicate&& predicate,
-                 graph& inner) {  // NOLINT(*-unnecessary-value-param): as in add.
+  // NOLINTNEXTLINE(*-unnecessary-value-param): as in add.
+  node add_while(std::string name, Predicate&& predicate, graph& inner) {
     return emplace_predicate(name, std::forward<Predicate>(predicate), &inner);
   }
 
@@ -172,6 +172,9 @@ class SPDAG_API graph {
 
   /// Like run, for just `targets` and what they depend on. Throws usage_error if one is not a node of this graph.
   void run_only(const std::vector<node>& targets);
+
+  /// Both at once: keeps going among `targets` and what they depend on. The report names no other node.
+  report run_keeping_going(const std::vector<node>& targets);
 
   /// Writes the graph in Graphviz's language, with inner graphs as clusters and conditions as diamonds.
   void write_dot(std::ostream& out) const;
@@ -203,6 +206,9 @@ class SPDAG_API graph {
       return ::new (room) body(std::in_place, std::forward<F>(f));
     });
   }
+
+  /// Runs the whole graph if `targets` is null.
+  report run_reporting(const std::vector<node>* targets, bool keeps_going);
 
   /// `construct` makes a predicate_body. The node is a loop over `inner`, or a condition if that is null.
   node add_predicate(std::string_view name, graph* inner, const detail::body_layout& layout,

@@ -120,33 +120,35 @@ void graph::run() {
   running.checked_runner().run_all(call);
 }
 
-graph::report graph::run_keeping_going() {
-  report outcome;
+graph::report graph::run_keeping_going() { return run_reporting(nullptr, true); }
+graph::report graph::run_keeping_going(const std::vector<node>& targets) { return run_reporting(&targets, true); }
+void graph::run_only(const std::vector<node>& targets) { run_reporting(&targets, false); }
+
+graph::report graph::run_reporting(const std::vector<node>* targets, bool keeps_going) {
   detail::graph_state* const state = state_.get();
-  if (state == nullptr) return outcome;
+  std::vector<detail::node_index> indices;
+  if (targets != nullptr) {
+    const char* const operation = keeps_going ? "run_keeping_going" : "run_only";
+    indices.reserve(targets->size());
+    for (const node& target : *targets) {
+      if (const detail::graph_state& owner = detail::graph_of_node(target.owner_, operation); &owner != state) {
+        throw usage_error(std::string("spdag: ") + operation + " was given " + owner.quoted_name_of(target.index_) +
+                          ", a node of another graph");
+      }
+      indices.push_back(target.index_);
+    }
+  }
+  if (state == nullptr) return {};
+
   const detail::running_graph running(*state);
   detail::graph_runner& runner = running.checked_runner();
-  detail::graph_call call{true};
-  for (detail::node_failure& each : runner.run_all(call))
-    outcome.failed.emplace_back(node(state, each.index), std::move(each.error));
-  for (detail::node_index index = 0; !outcome.failed.empty() && index < state->parts.bodies.size(); ++index) {
-    if (runner.depends_on_failure(index)) outcome.skipped.push_back({state, index});
-  }
-  return outcome;
-}
-
-void graph::run_only(const std::vector<node>& targets) {
-  std::vector<detail::node_index> indices;
-  indices.reserve(targets.size());
-  for (const node& target : targets) {
-    if (const detail::graph_state& owner = detail::graph_of_node(target.owner_, "run_only"); &owner != state_.get())
-      throw usage_error("spdag: run_only was given " + owner.quoted_name_of(target.index_) +
-                        ", a node of another graph");
-    indices.push_back(target.index_);
-  }
-  if (!state_) return;
-  const detail::running_graph running(*state_);
-  running.checked_runner().run_only(indices);
+  detail::graph_call call{keeps_going};
+  detail::run_outcome outcome = targets != nullptr ? runner.run_only(indices, call) : runner.run_all(call);
+  report found;
+  for (detail::node_failure& each : outcome.failures)
+    found.failed.emplace_back(node(state, each.index), std::move(each.error));
+  for (const detail::node_index index : outcome.skipped) found.skipped.push_back({state, index});
+  return found;
 }
 
 }  // namespace v1

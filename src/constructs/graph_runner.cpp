@@ -24,16 +24,12 @@ graph_runner::graph_runner(const graph_state& its_graph, const graph_plan& plan)
 
 // Beginning and ending a run.
 
-std::vector<node_failure> graph_runner::run_all(graph_call& call) {
+run_outcome graph_runner::run_all(graph_call& call) {
   for (node_index index = 0; index < plan_.step_count(); ++index) arm(index);
-  run_state state{call, nullptr};
-  run(state);
-  std::stable_sort(state.failures.begin(), state.failures.end(),
-                   [](const node_failure& a, const node_failure& b) { return a.index < b.index; });
-  return std::move(state.failures);
+  return run(call, nullptr);
 }
 
-void graph_runner::run_only(const std::vector<node_index>& targets) {
+run_outcome graph_runner::run_only(const std::vector<node_index>& targets, graph_call& call) {
   if (first_predecessor_.empty()) list_predecessors();
   std::vector<node_index> selection;
   const scope_guard deselect([&] {
@@ -52,9 +48,7 @@ void graph_runner::run_only(const std::vector<node_index>& targets) {
     std::for_each_n(predecessors_.begin() + first_predecessor_[index],
                     index == plan_.root() ? 0 : plan_.inputs_of(index), select);
   }
-  graph_call call{false};
-  run_state state{call, &selection};
-  run(state);
+  return run(call, &selection);
 }
 
 void graph_runner::list_predecessors() {
@@ -75,7 +69,8 @@ void graph_runner::arm(node_index index) noexcept {
   steps_[index].marks.store(index == plan_.root() ? follows_success : 0, std::memory_order_relaxed);
 }
 
-void graph_runner::run(run_state& state) {
+run_outcome graph_runner::run(graph_call& call, const std::vector<node_index>* selection) {
+  run_state state{call, selection};
   if (ranked_) ranked_->nodes.clear();
   run_ = &state;
   const scope_guard forget_run([this] { run_ = nullptr; });
@@ -87,6 +82,24 @@ void graph_runner::run(run_state& state) {
       run_from(plan_.root(), nullptr);
     });
   });
+  if (state.failures.empty()) return {};
+  std::stable_sort(state.failures.begin(), state.failures.end(),
+                   [](const node_failure& a, const node_failure& b) { return a.index < b.index; });
+  return {std::move(state.failures), list_skipped()};
+}
+
+std::vector<node_index> graph_runner::list_skipped() const {
+  std::vector<node_index> skipped;
+  const auto consider = [&](node_index index) {
+    if (index < plan_.root() && (steps_[index].marks & follows_failure) != 0) skipped.push_back(index);
+  };
+  if (run_->selection == nullptr) {
+    for (node_index index = 0; index < plan_.root(); ++index) consider(index);
+  } else {
+    for (const node_index index : *run_->selection) consider(index);
+    std::sort(skipped.begin(), skipped.end());
+  }
+  return skipped;
 }
 
 void graph_runner::make_points(dag_point& whole) {
@@ -270,7 +283,7 @@ bool graph_runner::run_inner(const special_node& holder) {
   if (inner.is_running.exchange(true))
     throw usage_error("spdag: the inner graph of " + graph_.quoted_name_of(holder.index) + " is already running");
   const scope_guard done([&] { inner.is_running = false; });
-  std::vector<node_failure> failures = inner.runner().run_all(run_->call);
+  std::vector<node_failure> failures = inner.runner().run_all(run_->call).failures;
   for (node_failure& each : failures) note_failure(holder.index, std::move(each.error));
   return failures.empty();
 }

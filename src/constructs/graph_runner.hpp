@@ -16,7 +16,6 @@
 
 #include "constructs/graph_extras.hpp"
 #include "constructs/graph_ranking.hpp"
-
 #include "platform/spin_lock.hpp"
 
 namespace spdag {
@@ -34,19 +33,22 @@ struct node_failure {
   std::exception_ptr error;
 };
 
+/// Both lists are in the order of the nodes.
+struct run_outcome {
+  std::vector<node_failure> failures;
+  std::vector<node_index> skipped;  ///< The nodes of the run that depend on a failure.
+};
+
 class graph_runner {
  public:
   /// Both must outlive the runner, unchanged. Throws std::bad_alloc.
   graph_runner(const graph_state& its_graph, const graph_plan& plan);
 
-  /// Returns the failures in the order of the nodes if the call keeps going, and otherwise throws the first.
-  std::vector<node_failure> run_all(graph_call& call);
+  /// Unless the call keeps going, this throws the first failure.
+  run_outcome run_all(graph_call& call);
 
-  /// Runs `targets` and what they depend on, without keeping going. Only the first call looks at any other step.
-  void run_only(const std::vector<node_index>& targets);
-
-  /// After run_all: whether this node was skipped because of a failure.
-  bool depends_on_failure(node_index index) const noexcept { return (steps_[index].marks & follows_failure) != 0; }
+  /// Likewise, for `targets` and what they depend on. Only the first call looks at any other step.
+  run_outcome run_only(const std::vector<node_index>& targets, graph_call& call);
 
  private:
   /// A node that was skipped for a condition hands on none of these.
@@ -92,7 +94,8 @@ class graph_runner {
 
   void list_predecessors();
   void arm(node_index index) noexcept;
-  void run(run_state& state);
+  run_outcome run(graph_call& call, const std::vector<node_index>* selection);
+  std::vector<node_index> list_skipped() const;
   void make_points(dag_point& whole);
 
   void run_from(node_index index, task* spares);

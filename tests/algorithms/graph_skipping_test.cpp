@@ -39,6 +39,22 @@ class random_graph {
   }
 
   void check_run_only() {
+    const std::vector<spdag::graph::node> targets = predict_for_random_targets();
+    compare([&] { subject_.run_only(targets); });
+  }
+
+  void check_keeping_going() {
+    predict(std::vector<bool>(specs_.size(), true));
+    spdag::graph::report found;
+    compare([&] { found = subject_.run_keeping_going(); });
+    check_report(found);
+    const std::vector<spdag::graph::node> targets = predict_for_random_targets();
+    compare([&] { found = subject_.run_keeping_going(targets); });
+    check_report(found);
+  }
+
+ private:
+  std::vector<spdag::graph::node> predict_for_random_targets() {
     std::vector<bool> wanted(specs_.size());
     std::vector<spdag::graph::node> targets(random_() % 4);
     for (spdag::graph::node& target : targets) {
@@ -50,13 +66,10 @@ class random_graph {
       for (const std::size_t input : specs_[i].inputs) wanted[input] = wanted[input] || wanted[i];
     }
     predict(wanted);
-    compare([&] { subject_.run_only(targets); });
+    return targets;
   }
 
-  void check_keeping_going() {
-    predict(std::vector<bool>(specs_.size(), true));
-    spdag::graph::report found;
-    compare([&] { found = subject_.run_keeping_going(); });
+  void check_report(const spdag::graph::report& found) const {
     std::vector<spdag::graph::node> skipped;
     std::size_t failures = 0;
     for (const std::size_t i : added_order_) {
@@ -70,7 +83,6 @@ class random_graph {
     EXPECT_TRUE(found.skipped == skipped);
   }
 
- private:
   enum class fate : unsigned char { left_out, ran, said_no, failed, skipped, blocked };
 
   struct spec {

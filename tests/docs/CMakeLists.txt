@@ -44,7 +44,22 @@ foreach(page IN LISTS pages)
 endforeach()
 
 set(prelude "")
-foreach(header algorithm atomic cassert chrono memory mutex numeric sstream string thread vector spdag/spdag.hpp)
+foreach(header algorithm atomic cassert chrono memory mutex numeric sstream stdexcept string thread vector spdag/spdag.hpp)
   string(APPEND prelude "#include <${header}>\n")
 endforeach()
 add_doc_program(fragments "${prelude}int main() {\n${fragments}}\n")
+
+# The target `graph_pictures` redraws each picture of graphs.md from the graph `g` of the block above it.
+add_custom_target(graph_pictures)
+file(READ ${PROJECT_SOURCE_DIR}/docs/graphs.md text)
+while(text MATCHES "```cpp\n([^`]*)```\n\n![^(]*\\(images/([a-z_]+)\\.svg\\)(.*)")
+  set(name ${CMAKE_MATCH_2})
+  set(text "${CMAKE_MATCH_3}")
+  file(CONFIGURE OUTPUT ${name}.cpp @ONLY
+    CONTENT "#include <iostream>\n${prelude}int main() {\n${CMAKE_MATCH_1}g.write_dot(std::cout);\n}\n")
+  add_executable(docs_${name} EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(docs_${name} PRIVATE spdag::spdag)
+  add_custom_target(draw_${name}
+    COMMAND docs_${name} | dot -Tsvg -o ${PROJECT_SOURCE_DIR}/docs/images/${name}.svg)
+  add_dependencies(graph_pictures draw_${name})
+endwhile()

@@ -94,6 +94,38 @@ for workers in 1 8; do
 done
 expect 1 "failing:8: 'killed' failed: the command was killed by signal 9" "$program" failing killed
 
+cat >partly <<'END'
+all: above last
+above: blocked good
+	echo above >>log
+blocked: bad
+	echo blocked >>log
+bad:
+	true
+	exit 3
+last: good
+	echo last >>log
+good:
+	echo good >>log
+worse:
+	exit 4
+unwanted: bad
+END
+skipped='was skipped, since it depends on a target that failed'
+for workers in 1 8; do
+  : >log
+  expect 1 "partly:8: 'bad' failed.*'all' $skipped.*'above' $skipped.*'blocked' $skipped.*targets failed: 'bad'$" \
+    env SPDAG_WORKERS=$workers "$program" --keep-going partly
+  [[ $(paste -sd ' ' log) == 'good last' ]] || fail "--keep-going logged '$(paste -sd ' ' log)'"
+  [[ $output != *worse* && $output != *unwanted* ]] || fail "--keep-going went beyond its targets:"$'\n'"$output"
+done
+expect 1 "these targets failed: 'bad', 'worse'$" "$program" partly worse bad --keep-going
+builds 'good last' "$program" --keep-going partly last
+
+# The target with the most commands ahead of it starts first, wherever it is in the file.
+printf 'all: a c d\na:\n echo a >>log\nb:\n echo b >>log\nc: b\n echo c >>log\n true\nd:\n echo d >>log\n' >uneven
+builds 'b c a d' env SPDAG_WORKERS=1 "$program" uneven
+
 rejects '3: missing colon' 'second first\n'
 rejects '3: a rule needs exactly one target' ': first\n'
 rejects '3: a rule needs exactly one target' 'a b: first\n'

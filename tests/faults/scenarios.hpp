@@ -84,6 +84,15 @@ inline void record(int count, const indexed_task& visit) {
   });
 }
 
+inline void nested_graphs(int count, const indexed_task& visit) {
+  spdag::graph inner, middle, whole;
+  for (int i = 0; i < count; ++i) inner.add([&visit, i, held = support::counted()] { visit(i); }).set_cost(i);
+  middle.add_while("once", [rounds = 0]() mutable { return rounds++ == 0; }, inner);
+  const spdag::graph::node holder = whole.add_graph("middle", middle);
+  whole.add_condition("ask", [] { return true; }).precede(holder);
+  for (const auto& failure : whole.run_keeping_going({holder}).failed) std::rethrow_exception(failure.second);
+}
+
 inline void queue(int count, const indexed_task& visit) {
   spdag::wait_free_queue<int> numbers(1);
   auto handle = numbers.attach();
@@ -381,6 +390,7 @@ inline std::vector<scenario> scenarios() {
       {"parallel_reduce", through::parallel_reduce},
       {"parallel_fold", through::parallel_fold},
       {"graph", through::graph},
+      {"nested_graphs", uses::nested_graphs},
       {"pipeline", uses::pipeline},
       {"sorts_and_scan", uses::sorts_and_scan},
       {"queue", uses::queue},

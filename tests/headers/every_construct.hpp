@@ -27,6 +27,8 @@ inline void count_strand(spdag::work_first::strand& /*self*/) { ++calls; }
 
 inline std::optional<int> until_ten_calls() { return calls < 10 ? std::optional<int>(0) : std::nullopt; }
 
+inline bool never() { return false; }
+
 inline long leaves(spdag::task_pool<int>& pool, int depth) {
   if (depth == 0) return 1;
   pool.enq(depth - 1);
@@ -61,6 +63,9 @@ bool tasks_run() {
   spdag::graph nodes;
   nodes.add(count);
   nodes.run();
+  spdag::graph outer;
+  outer.add_condition("ask", never).precede(outer.add_while("loop", never, nodes), outer.add_graph("once", nodes));
+  if (!outer.run_keeping_going().failed.empty()) return false;
   return calls == 109 && spdag::execute_tasks(leaves, 10) == 1024;
 }
 

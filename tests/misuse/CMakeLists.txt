@@ -59,6 +59,7 @@ expect_static_assert(predicate_without_result "predicate of a condition_variable
 expect_static_assert(group_task_with_argument "one callable with no arguments")
 expect_static_assert(group_task_with_result "nowhere to put a result")
 expect_static_assert(node_with_result "nowhere to put a result")
+expect_static_assert(condition_without_answer "take no arguments and return a bool")
 expect_static_assert(pipeline_without_stage "at least one stage")
 expect_static_assert(bare_stage "must come from stage::parallel")
 expect_static_assert(source_with_argument "source of a pipeline must be a callable with no arguments")

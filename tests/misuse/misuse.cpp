@@ -124,6 +124,8 @@ int main() {
   spdag::task_group().run([] { return 1; });
 #elif defined(NODE_WITH_RESULT)
   spdag::graph().add([] { return 1; });
+#elif defined(CONDITION_WITHOUT_ANSWER)
+  spdag::graph().add_condition("ask", [] {});
 #elif defined(PIPELINE_WITHOUT_STAGE)
   spdag::pipeline(1, [] { return std::optional<int>(); });
 #elif defined(BARE_STAGE)

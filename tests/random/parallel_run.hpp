@@ -351,7 +351,25 @@ class parallel_run {
         if (follows(i, j)) nodes[i].succeed(nodes[j]);
       }
     }
-    whole.run();
+    if (self.variant % 3 == 0) {
+      for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i].set_cost(static_cast<double>(i % 3));
+    }
+    spdag::graph outer;
+    switch (self.variant % 5) {
+      case 0:
+        whole.run_only(nodes);
+        break;
+      case 1:
+        outer.add_condition("ask", [] { return true; }).precede(outer.add_graph("whole", whole));
+        outer.run();
+        break;
+      case 2:
+        outer.add_while("once", [rounds = 0]() mutable { return rounds++ == 0; }, whole);
+        outer.run();
+        break;
+      default:
+        whole.run();
+    }
     return product(parts);
   }
 
