@@ -292,9 +292,9 @@ TEST(inner_graphs, are_drawn_as_clusters_with_names_as_text) {
 SPDAG_TEST(graph_nodes, show_by_name_in_a_recording_unless_they_are_skipped) {
   graph step, whole;
   step.add("leaf", [] {});
-  const graph::node test = whole.add_condition("asked", [] { return false; });
-  whole.add_graph("holder", step).precede(test);
-  test.precede(whole.add("unwanted", [] {}));
+  const graph::node asked = whole.add_condition("asked", [] { return false; });
+  whole.add_graph("holder", step).precede(asked);
+  asked.precede(whole.add("unwanted", [] {}));
   std::ostringstream dot;
   spdag::record([&] { whole.run(); }).write_dot(dot);
   for (const char* name : {"leaf", "holder", "asked"}) EXPECT_GT(occurrences_in(dot.str(), name), 0) << name;
