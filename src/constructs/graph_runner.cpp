@@ -71,7 +71,10 @@ void graph_runner::arm(node_index index) noexcept {
 
 run_outcome graph_runner::run(graph_call& call, const std::vector<node_index>* selection) {
   run_state state{call, selection};
-  if (ranked_) ranked_->nodes.clear();
+  if (ranked_) {
+    ranked_->nodes.clear();
+    ranked_->rights_given = 0;
+  }
   run_ = &state;
   const scope_guard forget_run([this] { run_ = nullptr; });
   start_construct([&] {
@@ -122,16 +125,14 @@ void graph_runner::run_from(node_index index, task* spares) {
     if (index != no_node) continue;
     task* popped = scope.next_task();
     if (popped == nullptr) return;
-    assert(popped->type == &ticket::its_type);
-    index = redeem(*static_cast<ticket*>(popped));
-    popped->below = std::exchange(spares, popped);
+    index = redeem(*popped, spares);
   }
 }
 
 /// Returns one of the list of `ready` steps, unless it is empty, and pushes tickets for the rest.
 node_index graph_runner::share_out(node_index ready, task*& spares) noexcept {
   while (ready != no_node && steps_[ready].next != no_node)
-    push_ticket(std::exchange(ready, steps_[ready].next), spares);
+    push_ticket(std::exchange(ready, steps_[ready].next), 1, spares);
   return ready;
 }
 
@@ -147,35 +148,53 @@ node_index graph_runner::share_out_by_rank(node_index ready, task*& spares) {
     }
   }
   if (working == no_node) return no_node;
-  node_index first = no_node;
-  {
-    const std::lock_guard guard(ranked_->lock);
-    for (node_index each = working; each != no_node; each = steps_[each].next) ranked_->nodes.add(each);
-    first = ranked_->nodes.take_first();
-  }
-  // Others may run these nodes by now, but that leaves their links alone.
-  share_out(working, spares);
+  std::unique_lock guard(ranked_->lock);
+  const std::uint32_t first_right = ranked_->rights_given;
+  std::uint32_t count = 0;
+  for (; working != no_node; working = steps_[working].next, ++count) ranked_->nodes.add(working);
+  ranked_->rights_given += count;
+  const node_index first = ranked_->nodes.take_first();
+  guard.unlock();
+  share_out_rights(first_right, count, spares);
   return first;
 }
 
-/// A step becomes ready once in a run, so its own room is free.
-void graph_runner::push_ticket(node_index index, task*& spares) noexcept {
+/// Pushes tickets for all these rights but the first, which the caller has used.
+void graph_runner::share_out_rights(std::uint32_t first, std::uint32_t count, task*& spares) noexcept {
+  while (count > 1) {
+    const std::uint32_t half = count / 2;
+    count -= half;
+    push_ticket(first + count, half, spares);
+  }
+}
+
+/// No two tickets of a run have the same index, so the room with that index is free.
+void graph_runner::push_ticket(node_index index, std::uint32_t rights, task*& spares) noexcept {
   task* pushed = spares != nullptr ? std::exchange(spares, spares->below) : ::new (&rooms_[index]) ticket(*this);
   static_cast<ticket*>(pushed)->index = index;
+  static_cast<ticket*>(pushed)->rights = rights;
   push(*pushed);
 }
 
-node_index graph_runner::redeem(const ticket& taken) noexcept {
-  if (!ranked_) return taken.index;
-  const std::lock_guard guard(ranked_->lock);
-  return ranked_->nodes.take_first();
+/// Returns the step to visit, and keeps the ticket as a spare.
+node_index graph_runner::redeem(task& taken, task*& spares) noexcept {
+  assert(taken.type == &ticket::its_type);
+  const auto& own = static_cast<ticket&>(taken);
+  taken.below = std::exchange(spares, &taken);
+  if (!ranked_) return own.index;
+  std::unique_lock guard(ranked_->lock);
+  const node_index first = ranked_->nodes.take_first();
+  guard.unlock();
+  share_out_rights(own.index, own.rights, spares);
+  return first;
 }
 
 void graph_runner::ticket::run(task& erased, bool execute) {
   if (!execute) return;
-  auto& self = static_cast<ticket&>(erased);
-  self.below = nullptr;
-  self.runner.run_from(self.runner.redeem(self), &self);
+  graph_runner& runner = static_cast<ticket&>(erased).runner;
+  task* spares = nullptr;
+  const node_index index = runner.redeem(erased, spares);
+  runner.run_from(index, spares);
 }
 
 // Visiting a step.

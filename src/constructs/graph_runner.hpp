@@ -7,7 +7,8 @@
 // runs. A relay hands on what it gathered, so it changes nothing.
 //
 // A ready step waits on a deque as a *ticket*. In a graph with costs, the ready nodes are in one ranked set instead,
-// and a ticket is only the right to take the first of them. Invariant: that set has a node for every ticket.
+// and a ticket is only the right to take the first of them, some number of times. Whoever redeems one uses one right
+// and pushes the rest in halves, so that a thief gets many in one steal. Invariant: the set has a node for every right.
 #pragma once
 
 #include <atomic>
@@ -68,7 +69,8 @@ class graph_runner {
     explicit ticket(graph_runner& its_runner) noexcept : loose_task(its_type), runner(its_runner) {}
 
     graph_runner& runner;
-    node_index index = 0;
+    node_index index = 0;  ///< The step; or, with costs, the number of the first right.
+    std::uint32_t rights = 1;
   };
 
   struct ticket_room {
@@ -90,6 +92,7 @@ class graph_runner {
 
     ranked_nodes nodes;
     alignas(cache_line) spin_lock lock;
+    std::uint32_t rights_given = 0;  ///< In this run.
   };
 
   void list_predecessors();
@@ -101,8 +104,9 @@ class graph_runner {
   void run_from(node_index index, task* spares);
   node_index share_out(node_index ready, task*& spares) noexcept;
   node_index share_out_by_rank(node_index ready, task*& spares);
-  void push_ticket(node_index index, task*& spares) noexcept;
-  node_index redeem(const ticket& taken) noexcept;
+  void share_out_rights(std::uint32_t first, std::uint32_t count, task*& spares) noexcept;
+  void push_ticket(node_index index, std::uint32_t rights, task*& spares) noexcept;
+  node_index redeem(task& taken, task*& spares) noexcept;
 
   bool is_in_run(node_index index) const noexcept { return run_->selection == nullptr || steps_[index].is_selected; }
   bool has_work(node_index index) const noexcept;

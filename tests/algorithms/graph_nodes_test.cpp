@@ -112,6 +112,15 @@ TEST(graph_costs, may_change_between_runs_and_outlast_a_failure) {
   EXPECT_EQ(order, "baab");
 }
 
+TEST(graph_costs, run_each_of_many_ready_nodes_once_on_many_workers) {
+  std::vector<int> calls(support::scaled(50'000));
+  graph g;
+  for (std::size_t i = 0; i < calls.size(); ++i)
+    g.add([&calls, i] { ++calls[i]; }).set_cost(static_cast<double>(i % 7));
+  spdag::scheduler(64).run([&] { g.run(), g.run(); });
+  EXPECT_EQ(calls, std::vector<int>(calls.size(), 2));
+}
+
 SPDAG_TEST(graph_nodes, with_costs_may_wait_for_one_another) {
   spdag::event first, second;
   graph g;
