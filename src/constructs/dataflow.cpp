@@ -108,22 +108,21 @@ int window_for(unsigned workers) noexcept { return static_cast<int>(std::clamp(2
 
 class flow_run {
  public:
-  /// The dataflow that owns `handle`, if the running fiber is inside its body.
+  /// The dataflow that owns `handle`, if the running code is its body and is in no other finish or job.
   static flow_run& of(const task_flow* handle) {
-    for (flow_run* each = locals().flows; each != nullptr; each = each->outer_) {
-      if (&each->handle_ == handle) return *each;
-    }
+    flow_run* const innermost = locals().flow;
+    if (SPDAG_LIKELY(innermost != nullptr && &innermost->handle_ == handle && current_finish() == &innermost->scope_))
+      return *innermost;
     throw usage_error(
-        "spdag: only the body of a dataflow may add to its task_flow, and not one of its tasks, another task or "
-        "thread, "
-        "or anything after the body has returned");
+        "spdag: only the body of a dataflow may add to its task_flow, while it runs and outside any other construct; "
+        "its tasks and other threads may not");
   }
 
   void run(function_ref<void(task_flow&)> body) {
     const auto open = [&] {
-      outer_ = std::exchange(locals().flows, this);
-      const scope_guard close([this] {
-        locals().flows = outer_;
+      flow_run* const outer = std::exchange(locals().flow, this);
+      const scope_guard close([&] {
+        locals().flow = outer;
         history_ = {};  // No point may outlive its construct.
       });
       body(handle_);
@@ -138,10 +137,7 @@ class flow_run {
     flow_task& added = make(request);
     --room_;
     for (std::size_t i = 0; i < request.use_count; ++i) table_.add(added.accesses[i], added, request.uses[i]);
-    if (!added.seal()) return;
-    if (SPDAG_LIKELY(current_finish() == &scope_)) return push(added);
-    promote_all();
-    scope_.post(added);
+    if (added.seal()) push(added);
   }
 
   /// Runs a ready task, and then for as long as possible the oldest one that it has made ready.
@@ -223,7 +219,6 @@ class flow_run {
 
   // The rest belongs to the body.
   task_flow handle_;
-  flow_run* outer_ = nullptr;
   const int window_ = window_for(traits_of(*running_scheduler()).settings.workers);
   int room_ = window_;
   arena arena_;

@@ -382,6 +382,7 @@ inline std::vector<scenario> scenarios() {
       {"parallel_fold", through::parallel_fold},
       {"graph", through::graph},
       {"pipeline", uses::pipeline},
+      {"dataflow", through::dataflow},
       {"sorts_and_scan", uses::sorts_and_scan},
       {"queue", uses::queue},
       {"record", uses::record},

@@ -90,7 +90,8 @@ bool sorts_run() {
 bool items_flow() {
   calls = 0;
   spdag::pipeline(1, until_ten_calls, spdag::stage::ordered(count_index));
-  return calls == 10;
+  spdag::dataflow([](spdag::task_flow& flow) { flow.add("count", spdag::writes(calls), [] { ++calls; }); });
+  return calls == 11;
 }
 
 bool values_arrive() {

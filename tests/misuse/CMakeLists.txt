@@ -68,6 +68,11 @@ expect_static_assert(mutable_parallel_stage "parallel stage runs on several thre
 expect_static_assert(last_stage_with_result "last stage of a pipeline has nowhere")
 expect_static_assert(early_stage_without_result "only the last stage")
 expect_static_assert(immovable_item "items of a pipeline must be movable")
+expect_static_assert(dataflow_without_flow "must take a task_flow&")
+expect_static_assert(dataflow_with_result "so it has no result")
+expect_static_assert(read_of_temporary "take lvalues")
+expect_static_assert(bare_dataflow_object "takes an optional name")
+expect_static_assert(dataflow_task_with_result "dataflow task has nowhere")
 expect_static_assert(spawn_without_strand "must take a spdag::work_first::strand&")
 expect_static_assert(spawn_with_result "nowhere to put a result")
 

@@ -143,6 +143,16 @@ int main() {
       1, [] { return std::optional<int>(); }, spdag::stage::serial([](int) {}), spdag::stage::serial([] {}));
 #elif defined(IMMOVABLE_ITEM)
   spdag::pipeline(1, [] { return std::optional<spdag::mutex>(); }, spdag::stage::serial([](auto&&) {}));
+#elif defined(DATAFLOW_WITHOUT_FLOW)
+  spdag::dataflow([] {});
+#elif defined(DATAFLOW_WITH_RESULT)
+  spdag::dataflow([](spdag::task_flow&) { return 1; });
+#elif defined(READ_OF_TEMPORARY)
+  spdag::dataflow([](spdag::task_flow& flow) { flow.add(spdag::reads(1), [] {}); });
+#elif defined(BARE_DATAFLOW_OBJECT)
+  spdag::dataflow([object = 0](spdag::task_flow& flow) { flow.add(object, [] {}); });
+#elif defined(DATAFLOW_TASK_WITH_RESULT)
+  spdag::dataflow([](spdag::task_flow& flow) { flow.add([] { return 1; }); });
 #elif defined(SPAWN_WITHOUT_STRAND)
   spdag::work_first::run([](auto& root) { spdag::work_first::frame(root).spawn([] {}); });
 #elif defined(SPAWN_WITH_RESULT)

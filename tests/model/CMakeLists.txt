@@ -2,8 +2,9 @@
 # shipped headers get the checker's primitives. For that reason nothing here may link the library.
 find_path(Relacy_INCLUDE_DIR relacy/relacy.hpp REQUIRED)
 
-add_executable(model_tests checker.cpp deque_test.cpp handoff_test.cpp helping_queue_test.cpp incounter_test.cpp
-  pool_queue_test.cpp sleep_test.cpp split_counter_test.cpp stage_gate_test.cpp task_group_test.cpp waking_test.cpp)
+add_executable(model_tests checker.cpp dependent_test.cpp deque_test.cpp handoff_test.cpp helping_queue_test.cpp
+  incounter_test.cpp pool_queue_test.cpp sleep_test.cpp split_counter_test.cpp stage_gate_test.cpp task_group_test.cpp
+  waking_test.cpp)
 target_include_directories(model_tests PRIVATE
   shims ${CMAKE_CURRENT_SOURCE_DIR} .. ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(model_tests SYSTEM PRIVATE ${Relacy_INCLUDE_DIR})

@@ -168,6 +168,8 @@ class parallel_run {
         return product(under_semaphore(tasks_of(self, around), self.variant));
       case kind::pipeline:
         return through_pipeline(tasks_of(self, around), self.variant);
+      case kind::dataflow:
+        return through_dataflow(tasks_of(self, around), self.variant);
       case kind::channel:
         return through_channel(tasks_of(self, around), self.variant);
       case kind::task_group:

@@ -49,6 +49,7 @@ enum class kind {
   mutex,  ///< The children contend for a lock, as in `semaphore`, and hold it while they run.
   semaphore,
   pipeline,
+  dataflow,
   channel,
   task_group,
   when_any,
@@ -79,7 +80,7 @@ struct kind_traits {
   job_rule job = job_rule::keeps;
 };
 
-inline constexpr std::array<kind_traits, 38> kinds{{
+inline constexpr std::array<kind_traits, 39> kinds{{
     {kind::leaf, "leaf", forks, 200, 0, finish_rule::keeps},
     {kind::sequence, "sequence", forks, 4, 4, finish_rule::keeps},
     {kind::fork_join, "fork_join", forks, 10, 4, finish_rule::keeps},
@@ -109,6 +110,7 @@ inline constexpr std::array<kind_traits, 38> kinds{{
     {kind::mutex, "mutex", waits, 2, 12, finish_rule::hides},
     {kind::semaphore, "semaphore", waits, 2, 12, finish_rule::hides},
     {kind::pipeline, "pipeline", waits, 2, 12, finish_rule::hides},
+    {kind::dataflow, "dataflow", forks, 3, 12, finish_rule::hides},
     {kind::channel, "channel", waits, 2, 6, finish_rule::hides},
     {kind::task_group, "task_group", waits, 2, 6, finish_rule::hides, job_rule::submits},
     {kind::when_any, "when_any", waits, 2, 2, finish_rule::hides, job_rule::submits},

@@ -1,4 +1,4 @@
-// The steps that use the constructs of streams and servers.
+// The steps that use the constructs of streams, dataflow and servers.
 #pragma once
 
 #include <chrono>
@@ -23,6 +23,20 @@ inline value through_pipeline(const tasks& parts, unsigned variant) {
       spdag::stage::serial([&](parcel item) { return ++passed, std::move(item); }),
       spdag::stage::ordered([&](parcel item) { result = result * item.content; }));
   EXPECT_EQ(passed, parts.size());
+  return result;
+}
+
+/// The parts share a few buffers, so each also waits for the last reader of its own.
+inline value through_dataflow(const tasks& parts, unsigned variant) {
+  std::vector<value> buffers(1 + variant % 5);
+  value result;
+  spdag::dataflow([&](spdag::task_flow& flow) {
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      value& buffer = buffers[i % buffers.size()];
+      flow.add(spdag::writes(buffer), [&, i] { buffer = parts[i](); });
+      flow.add(spdag::reads(buffer), spdag::writes(result), [&] { result = result * buffer; });
+    }
+  });
   return result;
 }
 

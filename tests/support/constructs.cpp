@@ -61,6 +61,13 @@ void graph(int count, const indexed_task& task) {
   g.run();
 }
 
+void dataflow(int count, const indexed_task& task) {
+  spdag::dataflow([&](spdag::task_flow& flow) {
+    flow.add(spdag::writes(count), [] {});
+    for (int i = 0; i < count; ++i) flow.add(spdag::reads(count), [&task, i, held = counted()] { task(i); });
+  });
+}
+
 template <spdag::task_order Order>
 void execute_tasks(int count, const indexed_task& task) {
   struct range {

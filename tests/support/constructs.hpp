@@ -30,6 +30,7 @@ void parallel_for_blocks(int count, const indexed_task& task);
 void parallel_reduce(int count, const indexed_task& task);
 void parallel_fold(int count, const indexed_task& task);
 void graph(int count, const indexed_task& task);
+void dataflow(int count, const indexed_task& task);
 
 template <spdag::task_order Order>
 void execute_tasks(int count, const indexed_task& task);
@@ -54,7 +55,7 @@ struct construct {
   void (*run_tasks)(int count, const indexed_task& task);
 };
 
-inline constexpr std::array<construct, 11> constructs{{
+inline constexpr std::array<construct, 12> constructs{{
     {"fork_join", through::fork_join},
     {"finish", through::finish},
     {"dag", through::dag},
@@ -64,6 +65,7 @@ inline constexpr std::array<construct, 11> constructs{{
     {"parallel_reduce", through::parallel_reduce},
     {"parallel_fold", through::parallel_fold},
     {"graph", through::graph},
+    {"dataflow", through::dataflow},
     {"execute_tasks_newest_first", through::execute_tasks<spdag::task_order::newest_first>},
     {"execute_tasks_oldest_first", through::execute_tasks<spdag::task_order::oldest_first>},
 }};

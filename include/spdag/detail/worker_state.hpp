@@ -85,7 +85,7 @@ struct async_budget {
 struct front_end_locals {
   coro_state coroutines;
   strand_host* strands = nullptr;  ///< The innermost host of work_first strands.
-  flow_run* flows = nullptr;       ///< The innermost dataflow whose body is running.
+  flow_run* flow = nullptr;        ///< The innermost dataflow whose body is running.
   async_budget asyncs;
 };
 
