@@ -14,6 +14,7 @@ using spdag::detail::dependent;
 class edges_to_ending_nodes : public scenario {
  public:
   void run_thread(unsigned index) override {
+    if (index > 2) return;
     if (index > 0) return run(index - 1);
     for (unsigned added = 2; added < nodes_.size(); ++added) {
       for (unsigned k = 0; k < 2; ++k) nodes_[added].follow(nodes_[first_source(added) + k], edges_[added][k]);
