@@ -392,6 +392,7 @@ inline std::vector<scenario> scenarios() {
       {"graph", through::graph},
       {"nested_graphs", uses::nested_graphs},
       {"pipeline", uses::pipeline},
+      {"dataflow", through::dataflow},
       {"sorts_and_scan", uses::sorts_and_scan},
       {"queue", uses::queue},
       {"record", uses::record},
