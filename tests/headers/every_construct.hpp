@@ -29,6 +29,8 @@ inline void count_strand(spdag::work_first::strand& /*self*/) { ++calls; }
 
 inline std::optional<int> until_ten_calls() { return calls < 10 ? std::optional<int>(0) : std::nullopt; }
 
+inline bool never() { return false; }
+
 inline long leaves(spdag::task_pool<int>& pool, int depth) {
   if (depth == 0) return 1;
   pool.enq(depth - 1);
@@ -63,6 +65,9 @@ bool tasks_run() {
   spdag::graph nodes;
   nodes.add(count);
   nodes.run();
+  spdag::graph outer;
+  outer.add_condition("ask", never).precede(outer.add_while("loop", never, nodes), outer.add_graph("once", nodes));
+  if (!outer.run_keeping_going().failed.empty()) return false;
   return calls == 109 && spdag::execute_tasks(leaves, 10) == 1024;
 }
 
@@ -103,7 +108,8 @@ bool sorts_run() {
 bool items_flow() {
   calls = 0;
   spdag::pipeline(1, until_ten_calls, spdag::stage::ordered(count_index));
-  return calls == 10;
+  spdag::dataflow([](spdag::task_flow& flow) { flow.add("count", spdag::writes(calls), [] { ++calls; }); });
+  return calls == 11;
 }
 
 bool values_arrive() {
