@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <functional>
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <spdag/detail/checked.hpp>
@@ -44,7 +43,7 @@ class pipeline_item {
 
 using item_maker = function_ref<std::unique_ptr<pipeline_item>()>;
 
-SPDAG_API void run_pipeline(std::size_t max_items, std::initializer_list<stage_kind> stages, item_maker make_item);
+SPDAG_API void run_pipeline(std::size_t max_items, const stage_kind* stages, std::size_t count, item_maker make_item);
 
 template <class T>
 inline constexpr bool is_stage_v = false;
@@ -156,7 +155,8 @@ SPDAG_PER_MODE void pipeline(std::size_t max_items, Source&& source, Stages... s
   const auto make_item = [&]() -> std::unique_ptr<detail::pipeline_item> {
     return std::make_unique<detail::typed_item<value, Source, Stages...>>(source, stages...);
   };
-  SPDAG_CONTAINED(detail::run_pipeline(max_items, {Stages::kind...}, make_item));
+  constexpr detail::stage_kind kinds[] = {Stages::kind...};
+  SPDAG_CONTAINED(detail::run_pipeline(max_items, kinds, sizeof...(Stages), make_item));
 }
 
 }  // namespace v1

@@ -122,10 +122,10 @@ class slot_supply {
 
 class pipeline_run {
  public:
-  pipeline_run(std::size_t max_items, std::initializer_list<stage_kind> stages, item_maker make_item)
-      : kinds_(stages), stages_(stages.size()), max_items_(max_items), slots_(max_items, make_item) {
-    for (std::size_t stage = 0; stage < kinds_.size(); ++stage) {
-      if (max_items == 1 || kinds_.begin()[stage] == stage_kind::ordered) bounding_stage_ = stage;
+  pipeline_run(std::size_t max_items, const stage_kind* stages, std::size_t count, item_maker make_item)
+      : kinds_(stages), stage_count_(count), stages_(count), max_items_(max_items), slots_(max_items, make_item) {
+    for (std::size_t stage = 0; stage < stage_count_; ++stage) {
+      if (max_items == 1 || kinds_[stage] == stage_kind::ordered) bounding_stage_ = stage;
     }
   }
 
@@ -200,10 +200,10 @@ class pipeline_run {
   /// Takes a slot to the end, or to a gate at which it has to wait. Returns the slot to go on with, if any.
   SPDAG_INLINE slot* carry(slot& moving, bool has_gate) noexcept {
     slot* successor = nullptr;
-    for (std::size_t stage = moving.stage; stage < kinds_.size(); moving.stage = ++stage, has_gate = false) {
+    for (std::size_t stage = moving.stage; stage < stage_count_; moving.stage = ++stage, has_gate = false) {
       if (successor != nullptr) offer(*successor);
       const auto advance = [&moving, stage] { moving.item->advance(stage); };
-      const stage_kind kind = kinds_.begin()[stage];
+      const stage_kind kind = kinds_[stage];
       if (kind == stage_kind::parallel) {
         call(moving, nullptr, advance);
         successor = nullptr;
@@ -260,7 +260,7 @@ class pipeline_run {
         if (here) here->signal(nullptr);
         return here;
       };
-      if (subject.stage != kinds_.size() - 1) item_end = mark();
+      if (subject.stage != stage_count_ - 1) item_end = mark();
       if (turn != nullptr) turn_end = mark();
       if (program_observer::exists() && subject.stage == bounding_stage_) passed_.push_back(mark());
     });
@@ -269,14 +269,15 @@ class pipeline_run {
   }
 
   finish_scope scope_{async_rule::passes_through};
-  const std::initializer_list<stage_kind> kinds_;  // Apart from stages_, whose cache lines change.
+  const stage_kind* const kinds_;  // Apart from stages_, whose cache lines change.
+  const std::size_t stage_count_;
   std::vector<stage_state> stages_;
   std::atomic<bool> shares_at_once_{false};
 
   // For a program_observer, which has one worker. The bound on items means that the source's call for an item follows
   // this stage's call for the one `max_items_` before it. The list has the ends of those calls, oldest first.
   const std::size_t max_items_;
-  std::size_t bounding_stage_ = kinds_.size();
+  std::size_t bounding_stage_ = stage_count_;
   std::list<point_ptr> passed_;
 
   // The rest belongs to the fiber that has the head.
@@ -295,9 +296,9 @@ void head_invitation::run(task& erased, bool /*execute*/) { static_cast<head_inv
 
 }  // namespace
 
-void run_pipeline(std::size_t max_items, std::initializer_list<stage_kind> stages, item_maker make_item) {
+void run_pipeline(std::size_t max_items, const stage_kind* stages, std::size_t count, item_maker make_item) {
   if (max_items == 0) throw std::invalid_argument("spdag: the max_items of a pipeline must be at least 1");
-  start_construct([&] { pipeline_run(max_items, stages, make_item).run(); });
+  start_construct([&] { pipeline_run(max_items, stages, count, make_item).run(); });
 }
 
 }  // namespace detail
