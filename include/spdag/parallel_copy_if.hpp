@@ -1,11 +1,13 @@
 // A filter that keeps the order. It takes the input a stretch at a time, and cuts each stretch into blocks. One loop
-// lists the elements that each block keeps, which tells where each block's output begins, and a second copies them.
-// Neither loop branches on the predicate's answer, which a processor often cannot predict.
+// marks the elements that each block keeps, which tells where each block's output begins, and a second copies them.
+// Neither loop branches on each answer of the predicate, which a processor often cannot predict.
 #pragma once
 
 #include <spdag/detail/hide_macros.hpp>
 
+#include <array>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <numeric>
 #include <spdag/detail/callable.hpp>
@@ -24,18 +26,23 @@ class SPDAG_PER_MODE selection {
 
   /// Has room for stretches of up to `size` elements.
   explicit selection(std::size_t size)
-      : grain_((size + most_blocks - 1) / most_blocks), offsets_(new std::uint16_t[size]) {}
+      : grain_((size + most_blocks - 1) / most_blocks),
+        words_in_block_((grain_ + word_bits - 1) / word_bits),
+        marks_(new word[words_in_block_ * ((size + grain_ - 1) / grain_)]) {}
 
   template <class Stretch, class Predicate>
   void choose(const Stretch& part, const Predicate& keeps) {
     starts_.assign((part.size() + grain_ - 1) / grain_ + 1, 0);
     parallel_for(std::size_t{0}, blocks(), [&](std::size_t block) {
-      const std::size_t base = block * grain_, size = std::min(grain_, part.size() - base);
-      std::uint16_t* const listed = &offsets_[base];
+      const std::size_t end = end_of(part, block);
+      word* marks = &marks_[block * words_in_block_];
       std::size_t kept = 0;
-      for (std::size_t offset = 0; offset < size; ++offset) {
-        listed[kept] = static_cast<std::uint16_t>(offset);
-        kept += static_cast<std::size_t>(static_cast<bool>(keeps(*part[base + offset])));
+      for (std::size_t base = block * grain_; base < end; base += word_bits) {
+        // A compiler can vectorise a loop that gives a byte for each answer, but not one that gives a bit.
+        answers given{};
+        const std::size_t count = std::min(word_bits, end - base);
+        for (std::size_t i = 0; i < count; ++i) given[i] = static_cast<bool>(keeps(*part[base + i]));
+        *marks++ = pack(given, kept);
       }
       starts_[block + 1] = kept;
     });
@@ -57,19 +64,51 @@ class SPDAG_PER_MODE selection {
   }
 
  private:
+  using word = std::uint64_t;
+  static constexpr std::size_t word_bits = 64;
+  using answers = std::array<bool, word_bits>;
+
+  /// Gives a bit for each answer, and adds the number that are true to `kept`.
+  static word pack(const answers& given, std::size_t& kept) noexcept {
+    word bits = 0, sums = 0;
+    for (std::size_t i = 0; i < word_bits; i += 8) {
+      word eight = 0;
+      std::memcpy(&eight, &given[i], 8);
+      if constexpr (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) eight = __builtin_bswap64(eight);
+      bits |= (eight * 0x0102'0408'1020'4080U >> 56) << i;  // The product has the low bit of each byte in its top byte.
+      sums += eight;
+    }
+    kept += sums * 0x0101'0101'0101'0101U >> 56;
+    return bits;
+  }
+
   std::size_t blocks() const noexcept { return starts_.size() - 1; }
+
+  template <class Stretch>
+  std::size_t end_of(const Stretch& part, std::size_t block) const noexcept {
+    return std::min((block + 1) * grain_, part.size());
+  }
 
   template <class Stretch, class Out>
   Out copy_block(const Stretch& part, std::size_t block, Out out) const {
-    const std::size_t base = block * grain_, kept = starts_[block + 1] - starts_[block];
-    const std::uint16_t* const listed = &offsets_[base];
-    for (std::size_t i = 0; i < kept; ++i, static_cast<void>(++out)) *out = *part[base + listed[i]];
+    const std::size_t end = end_of(part, block);
+    const word* marks = &marks_[block * words_in_block_];
+    for (std::size_t base = block * grain_; base < end; base += word_bits) {
+      word left = *marks++;
+      if (left == ~word{0}) {
+        for (std::size_t i = 0; i < word_bits; ++i, static_cast<void>(++out)) *out = *part[base + i];
+        continue;
+      }
+      for (; left != 0; left &= left - 1, static_cast<void>(++out))
+        *out = *part[base + static_cast<std::size_t>(__builtin_ctzll(left))];
+    }
     return out;
   }
 
-  std::size_t grain_;                         ///< The length of every block but the last.
-  std::unique_ptr<std::uint16_t[]> offsets_;  ///< From a block's first position on: where in it the kept elements are.
-  std::vector<std::size_t> starts_;           ///< How many are kept before each block, and then how many in all.
+  std::size_t grain_;  ///< The length of every block but the last.
+  std::size_t words_in_block_;
+  std::unique_ptr<word[]> marks_;    ///< A bit for each element, set if it is kept. Each block begins a new word.
+  std::vector<std::size_t> starts_;  ///< How many are kept before each block, and then how many in all.
 };
 
 }  // namespace detail

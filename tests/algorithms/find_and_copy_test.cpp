@@ -83,6 +83,15 @@ TEST(long_filters, go_on_where_the_last_stretch_ended) {
   expect_thirds_are_kept(std::list<int>(values.begin(), values.begin() + linked_count), linked_count);
 }
 
+SPDAG_TEST(filters, keep_long_runs_and_skip_long_gaps) {
+  const std::vector<int> values = naturals_below(100'000);
+  const auto keeps = [](int n) { return n % 701 < 400; };
+  std::vector<int> expected, kept(values.size());
+  std::copy_if(values.begin(), values.end(), std::back_inserter(expected), keeps);
+  kept.erase(spdag::parallel_copy_if(values.begin(), values.end(), kept.begin(), keeps), kept.end());
+  EXPECT_TRUE(kept == expected);
+}
+
 SPDAG_TEST(filters, keep_all_or_nothing) {
   const std::vector<int> values = naturals_below(3000);
   std::list<int> kept(values.size(), -1);
