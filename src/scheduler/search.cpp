@@ -145,8 +145,7 @@ class search {
   /// Calls `wait` with the worker's inlet open. A fiber of this confinement is always welcome there.
   template <class Wait>
   void with_inlet_open(bool takes_tasks, Wait wait) noexcept {
-    // The giver does not get a ticket for this thread. Tickets are scarce, so only residents wait with
-    // one.
+    // The giver does not get a ticket for this thread. Tickets are scarce, so only residents wait with one.
     worker_indices& indices = scheduler_.indices;
     takes_tasks = takes_tasks && self_.thread_index < scheduler_.settings.workers - 1 && indices.take_ticket(self_);
     self_.inlet.open(reinterpret_cast<std::uintptr_t>(&here_.turns.ready) | (takes_tasks ? worker::takes_tasks : 0));

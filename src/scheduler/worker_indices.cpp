@@ -44,7 +44,9 @@ bool worker_indices::has_stale_claim(std::uint64_t key) noexcept {
 void worker_indices::begin_task(worker& self, const job& its_job) noexcept {
   // Mail and lent tasks start without having been admitted.
   const std::uint64_t key = its_job.entry->index_key;
-  if (key != 0 && reserve(self, key)) self.fibers.running().index = std::exchange(self.held.next, {});
+  // A claim may be left from a steal that failed, and would keep others out of that job for as long as this task runs.
+  if (key == 0) return give_back(self.held.next);
+  if (reserve(self, key)) self.fibers.running().index = std::exchange(self.held.next, {});
 }
 
 bool worker_indices::take_ticket(worker& self) noexcept {
