@@ -13,7 +13,8 @@ done
 
 install_bench_packages libboost-fiber-dev
 directory=$builds/bench-constructs
-configure "$directory" -DSPDAG_BUILD_BENCH=ON -DSPDAG_BUILD_TESTS=OFF -DSPDAG_WITH_MPI=OFF
+configure "$directory" -DSPDAG_BUILD_BENCH=ON -DSPDAG_BUILD_TESTS=OFF -DSPDAG_WITH_MPI=OFF \
+  -DCMAKE_PREFIX_PATH="$taskflow_prefix"
 build "$directory" --target "${@/#/bench_}"
 for name; do
   printf '\n%s\n' "$name"

@@ -16,3 +16,13 @@ foreach(source IN LISTS sources)
   spdag_enable_warnings(bench_${name})
   add_dependencies(bench_constructs bench_${name})
 endforeach()
+
+# These rivals of dataflow take part where they are found.
+if(TARGET OpenMP::OpenMP_CXX)
+  target_link_libraries(bench_dataflow PRIVATE OpenMP::OpenMP_CXX)
+endif()
+if(TARGET bench_Taskflow)
+  target_link_libraries(bench_dataflow PRIVATE bench_Taskflow)
+  target_compile_definitions(bench_dataflow PRIVATE BENCH_HAS_TASKFLOW)
+  set_target_properties(bench_dataflow PROPERTIES CXX_STANDARD 20)
+endif()
