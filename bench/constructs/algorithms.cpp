@@ -134,8 +134,7 @@ void transpose(std::size_t side, std::size_t tile) {
       {{"`simple_partitioner`", [&] { tbb::parallel_for(all, on_range, tbb::simple_partitioner()); }},
        {"`auto_partitioner`", [&] { tbb::parallel_for(all, on_range); }}},
       [&] {
-        for (std::size_t i = 0; i < to.size(); ++i)
-          check(std::exchange(to[i], 0) == static_cast<double>(i % side * side + i / side + 1));
+        for (std::size_t i = 0; i < to.size(); ++i) check(std::exchange(to[i], 0) == from[i % side * side + i / side]);
       });
 }
 
