@@ -10,7 +10,7 @@ bool worker_indices::admit(worker& self, const job& its_job) noexcept {
   const std::uint64_t key = entry->index_key;
   if (key == 0 || reserve(self, key)) return true;
   // A nested run may be waiting for this very task, and its own thread cannot start it.
-  return entry->stand_ins != 0 || has_stale_claim(key);
+  return entry->stand_ins != 0;
 }
 
 // Without memory the task starts with no claim, and gets the error if it asks.
@@ -25,26 +25,12 @@ bool worker_indices::reserve(worker& self, std::uint64_t key) noexcept {
   return self.held.next.key != 0;
 }
 
-// All the holders may be inside nested runs of other jobs that wait for a task of this one. So a claim that no task has
-// used keeps other threads out only for a while.
-bool worker_indices::has_stale_claim(std::uint64_t key) noexcept {
-  constexpr std::chrono::seconds patience{5};
-  const time_point now = time_point::clock::now();
-  for (index_state& state : indices_) {
-    const std::lock_guard guard(state.lock);
-    const auto found = state.holders.find(key);
-    if (found == state.holders.end() || found->second.is_used) continue;
-    std::optional<time_point>& since = found->second.wanted_since;
-    if (!since) since = now;
-    if (now - *since >= patience) return true;
-  }
-  return false;
-}
-
 void worker_indices::begin_task(worker& self, const job& its_job) noexcept {
   // Mail and lent tasks start without having been admitted.
   const std::uint64_t key = its_job.entry->index_key;
-  if (key != 0 && reserve(self, key)) self.fibers.running().index = std::exchange(self.held.next, {});
+  // A claim may be left from a steal that failed, and would keep others out of that job for as long as this task runs.
+  if (key == 0) return give_back(self.held.next);
+  if (reserve(self, key)) self.fibers.running().index = std::exchange(self.held.next, {});
 }
 
 bool worker_indices::take_ticket(worker& self) noexcept {
@@ -65,15 +51,10 @@ unsigned worker_indices::find(worker& self) {
     if (take_ticket(self)) return self.held.number;  // Only a coroutine that chose its worker can have none yet.
   } else {
     index_claim& own = self.fibers.running().index;
-    if (own.is_used) return own.index;
+    if (own.key != 0) return own.index;
     if (std::uint64_t none = 0; entry->index_key == none) entry->index_key.compare_exchange_strong(none, ++last_key_);
-    if (own.key == 0) own = claim_for(self, entry->index_key);
-    if (own.key != 0) {
-      index_state& state = indices_[own.index];
-      const std::lock_guard guard(state.lock);
-      own.is_used = state.holders.at(own.key).is_used = true;
-      return own.index;
-    }
+    own = claim_for(self, entry->index_key);
+    if (own.key != 0) return own.index;
   }
   throw usage_error(
       "spdag: worker_index has no index left, since a nested run that waits, or resume_on, has brought more threads "

@@ -14,7 +14,6 @@
 // thread claims at most one index.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -32,7 +31,6 @@ struct index_claim {
   std::uint64_t key = 0;  ///< Zero if this is no claim.
   unsigned index = 0;
   bool is_stray = false;  ///< Whether it may be the index that another thread would get by default.
-  bool is_used = false;   ///< Whether its task has asked for it.
 };
 
 /// Only its own thread touches a worker's ticket, or a giver that has claimed the worker's inlet.
@@ -71,13 +69,9 @@ class worker_indices {
   }
 
  private:
-  using time_point = std::chrono::steady_clock::time_point;
-
   struct holder {
     const worker* thread;
     std::size_t tasks = 0;
-    bool is_used = false;
-    std::optional<time_point> wanted_since{};  // When it first kept another thread out of the job.
   };
 
   struct alignas(cache_line) index_state {
@@ -91,7 +85,6 @@ class worker_indices {
   std::optional<unsigned> find_for(const worker& self, std::uint64_t key) noexcept;
   index_claim claim_for(const worker& self, std::uint64_t key);
   bool reserve(worker& self, std::uint64_t key) noexcept;
-  bool has_stale_claim(std::uint64_t key) noexcept;
   void release(index_claim claim) noexcept;
 
   std::vector<index_state> indices_;
