@@ -26,6 +26,7 @@ else()
   endif()
 endif()
 spdag_install_part(spdag_dag dag)
+spdag_install_part(spdag_tbb tbb)
 if(TARGET spdag_mpi)
   spdag_install_part(spdag_mpi mpi)
 endif()
@@ -44,6 +45,7 @@ install(FILES
   ${spdag_generated}/spdag-config.cmake
   ${spdag_generated}/spdag-config-version.cmake
   ${CMAKE_CURRENT_LIST_DIR}/FindHwloc.cmake
+  ${CMAKE_CURRENT_LIST_DIR}/SpdagFindTbb.cmake
   ${CMAKE_CURRENT_LIST_DIR}/SpdagTcmalloc.cmake
   DESTINATION ${spdag_package_dir})
 
@@ -99,6 +101,16 @@ endfunction()
 
 spdag_write_pkg_config(${spdag_generated}/spdag.pc)
 install(FILES ${spdag_generated}/spdag.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+file(RELATIVE_PATH libdir_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+get_target_property(spdag_tbb_is_alone spdag_tbb INTERFACE_COMPILE_DEFINITIONS)
+if(spdag_tbb_is_alone)
+  set(spdag_tbb_cflags -DSPDAG_TBB_STANDALONE)
+else()
+  set(spdag_tbb_libs -ltbb)
+endif()
+configure_file(${CMAKE_CURRENT_LIST_DIR}/spdag-tbb.pc.in ${spdag_generated}/spdag-tbb.pc @ONLY)
+install(FILES ${spdag_generated}/spdag-tbb.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 if(TARGET spdag_check)
   list(JOIN spdag_check_flags " " spdag_check_pc_flags)

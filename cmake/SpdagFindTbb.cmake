@@ -1,0 +1,15 @@
+# Gives spdag::tbb the oneTBB that is installed, or else tells it to do without. The installed package includes this file
+# too, so the search is made on the user's machine. `open` and `close` may wrap each setting in a generator expression.
+function(spdag_use_installed_tbb target open close)
+  if(NOT SPDAG_TBB_STANDALONE)
+    find_library(SPDAG_TBB_LIBRARY tbb DOC "oneTBB's library, for its containers and allocators")
+    find_path(SPDAG_TBB_INCLUDE_DIR oneapi/tbb/detail/_config.h DOC "oneTBB's headers")
+    mark_as_advanced(SPDAG_TBB_LIBRARY SPDAG_TBB_INCLUDE_DIR)
+  endif()
+  if(SPDAG_TBB_STANDALONE OR NOT SPDAG_TBB_LIBRARY OR NOT SPDAG_TBB_INCLUDE_DIR)
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS ${open}SPDAG_TBB_STANDALONE${close})
+  else()
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES ${open}${SPDAG_TBB_INCLUDE_DIR}${close})
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${open}${SPDAG_TBB_LIBRARY}${close})
+  endif()
+endfunction()
