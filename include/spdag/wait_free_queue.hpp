@@ -2,6 +2,7 @@
 
 #include <spdag/detail/hide_macros.hpp>
 
+#include <spdag/check.hpp>
 #include <spdag/detail/helping_queue.hpp>
 #include <spdag/errors.hpp>
 #include <string>
@@ -37,6 +38,7 @@ class wait_free_queue {
 
     /// Throws std::bad_alloc, and has then added nothing.
     SPDAG_PER_MODE void push(T value) {
+      const check::ignore own_slot_may_serve_a_thread;
       if constexpr (fits_a_cell) {
         queue_->push(own_slot(), std::move(value));
       } else {
@@ -47,6 +49,7 @@ class wait_free_queue {
     /// The oldest value, or nothing if the queue is empty. Throws std::bad_alloc, and has then removed nothing. A value
     /// whose move constructor throws is dropped.
     SPDAG_PER_MODE std::optional<T> try_pop() {
+      const check::ignore own_slot_may_serve_a_thread;
       if constexpr (fits_a_cell) {
         return queue_->try_pop(own_slot());
       } else {

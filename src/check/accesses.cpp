@@ -42,7 +42,8 @@ SPDAG_INLINE bool is_step(const step& known, const task_state& task, std::uint64
 SPDAG_INLINE void check_cells(task_state& task, history* cells, std::uint32_t count, const access& made) {
   const history from = *cells;
   if (from == of_runtime) return;
-  if (from == of_thread) return void(task.uses_private_memory = true);
+  if (from == of_thread) return void(task.private_use = thread_state::current()->accesses.get());
+  task.current_strand();
   const std::uint64_t place = place_of(task, made);
   step& known = slot_of(place, from);
   if (!is_step(known, task, place, from)) {
@@ -62,7 +63,7 @@ void check_bytes(thread_state& self, std::uintptr_t low, std::size_t size, bool 
                  std::uintptr_t return_address) {
   note_stack_use(self);
   if (size == sizeof(void*) && !is_write && low % size == 0 && shadow::peek(low) == of_thread)
-    follow_private_pointer(low);
+    follow_private_pointer(*self.watched, low);
   for (const std::uintptr_t high = low + size; low < high;) {
     const std::uintptr_t base = low - low % cell_size;
     history* const cells = &shadow::at(base);

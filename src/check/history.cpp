@@ -63,24 +63,22 @@ void histories::free(history unused) noexcept {
 SPDAG_INLINE void histories::find_races(history past, const task_state& task, const access& made) {
   while (past != untouched) {
     const access_record& old = records[past];
-    const bool has_locks = old.locks != no_locks;
-    if (has_locks ? exclude_each_other(old.locks, task.locks) : !made.is_write && !old.is_write) {
-      past = old.unlike;
+    if (old.locks != no_locks && task.locks != no_locks && exclude_each_other(old.locks, task.locks)) {
+      past = made.is_write || old.is_write ? old.unlike : old.older_write;
       continue;
     }
     if ((old.bytes & made.bytes) != 0 && (made.is_write || old.is_write) && !task.before.contains(old.strand))
       report_race(old, task, made);
-    past = old.older;
+    past = made.is_write ? old.older : old.older_write;
   }
 }
 
 /// Takes over a reference to `older`.
 SPDAG_INLINE history histories::push(access_record fresh, history older) noexcept {
   const access_record& next = records[older];
-  const bool is_alike =
-      older != untouched && next.locks == fresh.locks && (fresh.locks != no_locks || next.is_write == fresh.is_write);
   fresh.older = older;
-  fresh.unlike = is_alike ? next.unlike : older;
+  fresh.older_write = next.is_write ? older : next.older_write;
+  fresh.unlike = next.locks == fresh.locks ? next.unlike : older;
   fresh.references = 1;
   const std::uint64_t digest = (fresh.strand << 40) + (std::uint64_t{fresh.site} << 28) + 16 * older + fresh.bytes;
   history& recent = recent_records[digest * 0x9e3779b97f4a7c15 >> 52];
@@ -119,7 +117,7 @@ SPDAG_INLINE history histories::push(access_record fresh, history older) noexcep
 }
 
 history histories::after(history past, const task_state& task, const access& made) {
-  access_record fresh{task.strand, 0, task.locks, 0, 0, 0, made.bytes & 15, made.is_write, least_room};
+  access_record fresh{task.strand, 0, task.locks, 0, 0, 0, 0, made.bytes & 15, made.is_write, least_room};
   for (history each = past; each != untouched && records[each].strand == task.strand; each = records[each].older) {
     if (!covers(records[each], fresh)) continue;
     find_races(past, task, made);  // Only to name this line too.

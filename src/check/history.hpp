@@ -35,7 +35,8 @@ struct access_record {
   site_id site;
   lock_set locks;
   history older;
-  history unlike;  ///< The next that has other locks or, among those with none, is of the other kind.
+  history older_write;
+  history unlike;  ///< The next that has other locks.
   std::uint32_t references;
   std::uint32_t bytes : 4;
   std::uint32_t is_write : 1;

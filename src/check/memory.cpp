@@ -73,10 +73,14 @@ void note_stack_use_slowly(thread_state& self, std::uintptr_t pointer) noexcept 
 
 void note_allocation(thread_state& self, std::uintptr_t address, std::size_t size, std::uintptr_t return_address) {
   forget_range(address, address + size);
-  heap_block made{address, size, {}, true};
-  if (const task_state* const task = self.active) {
+  heap_block made{address, size, {}, 0, true};
+  if (task_state* const task = self.active) {
     made.site = task->site_at(return_address);
-    made.may_be_private = task->uses_private_memory;
+    made.strand = task->current_strand();
+    // A thread's first task lasts long, and makes the program's shared data too.
+    constexpr std::uint64_t lately = 16;
+    made.may_be_private =
+        task->private_use && (task->scope != nullptr || self.accesses.get() - *task->private_use < lately);
   }
   blocks->insert_or_assign(address, made);
 }
@@ -94,12 +98,18 @@ std::optional<heap_block> block_holding(std::uintptr_t address) noexcept {
   return found != nullptr ? std::optional(*found) : std::nullopt;
 }
 
-// A block that was allocated by a task with no such memory is taken for shared data that the thread merely refers to.
-void follow_private_pointer(std::uintptr_t address) noexcept {
+bool is_handed_over(const task_state& task, std::uintptr_t address) noexcept {
+  const heap_block* const found = find_block(address);
+  return found != nullptr && found->strand != 0 && !task.before.contains(found->strand);
+}
+
+// Any other block is taken for shared data that the thread merely refers to.
+void follow_private_pointer(const task_state& task, std::uintptr_t address) noexcept {
   const std::uintptr_t target = *reinterpret_cast<const std::uintptr_t*>(address);
   if (target == 0 || shadow::peek(target) == of_thread) return;
   const heap_block* const found = find_block(target);
-  if (found != nullptr && found->may_be_private) shadow::fill(found->address, found->address + found->size, of_thread);
+  if (found != nullptr && (found->may_be_private || is_handed_over(task, target)))
+    shadow::fill(found->address, found->address + found->size, of_thread);
 }
 
 // What detail/checked.hpp calls.

@@ -38,6 +38,7 @@ struct heap_block {
   std::uintptr_t address;
   std::size_t size;
   std::optional<site_id> site;  ///< Unless it was allocated within spdag.
+  strand_id strand;             ///< The one that allocated it, or 0.
   bool may_be_private;
 };
 
@@ -45,9 +46,12 @@ void note_allocation(thread_state& self, std::uintptr_t address, std::size_t siz
 void note_free(thread_state& self, std::uintptr_t address, std::uintptr_t return_address);
 std::optional<heap_block> block_holding(std::uintptr_t address) noexcept;
 
+/// Whether `task` can only have been handed the block at `address`, since a parallel task allocated it.
+bool is_handed_over(const task_state& task, std::uintptr_t address) noexcept;
+
 /// A task is about to read the word at `address`, in a thread's memory. If that points into a block that the object
 /// there seems to own, as a thread_local vector owns its elements, the block belongs to the thread too.
-void follow_private_pointer(std::uintptr_t address) noexcept;
+void follow_private_pointer(const task_state& task, std::uintptr_t address) noexcept;
 
 }  // namespace detail::checker
 }  // namespace v1

@@ -18,6 +18,7 @@ struct sync_object {
 
 lasting<std::map<std::uintptr_t, sync_object>> objects;
 lock_id newest_lock = 0;
+lasting<strand_set> before_unlocks;
 
 std::uintptr_t key_of(const volatile void* object) noexcept { return reinterpret_cast<std::uintptr_t>(object); }
 
@@ -36,6 +37,7 @@ void release(thread_state& self, const volatile void* object) noexcept {
   strand_set& released = (*objects)[key_of(object)].released;
   if (task_state* const task = task_state::running(self)) task->lead_to(released);
   if (self.active == nullptr) released.add(self.last_ended);
+  released.widen_if_fragmented();
 }
 
 void acquire(thread_state& self, const volatile void* object) noexcept {
@@ -44,8 +46,10 @@ void acquire(thread_state& self, const volatile void* object) noexcept {
 }
 
 void note_atomic(thread_state& self, const volatile void* object, int order, bool reads, bool writes) noexcept {
-  if (const history owner = shadow::peek(key_of(object)); owner == of_runtime || owner == of_thread) return;
   task_state* const task = self.active;
+  const history owner = shadow::peek(key_of(object));
+  if (owner == of_thread && task != nullptr) task->private_use = self.accesses.get();
+  if (owner == of_runtime || owner == of_thread) return;
   if (reads && acquires(order)) {
     acquire(self, object);
   } else if (const sync_object* const found = reads && task != nullptr ? find(object) : nullptr) {
@@ -72,7 +76,7 @@ void note_lock(thread_state& self, const volatile void* mutex, bool is_shared) n
   if (lock.orders_holders) task->before.add(lock.released);
   task->locks = with_lock(task->locks, lock.as_lock, is_shared);
   task->last_lock = mutex;
-  task->begin_strand();  // A strand has one set of locks.
+  task->end_strand();  // A strand has one set of locks.
 }
 
 void note_unlock(thread_state& self, const volatile void* mutex) noexcept {
@@ -82,7 +86,11 @@ void note_unlock(thread_state& self, const volatile void* mutex) noexcept {
   task->locks = without_lock(task->locks, lock->as_lock);
   task->last_lock = mutex;
   task->lead_to(lock->released);  // It may yet turn out to have a condition variable.
+  task->lead_to(*before_unlocks);
+  for (strand_set* each : {&lock->released, &*before_unlocks}) each->widen_if_fragmented();
 }
+
+bool precedes_an_unlock(strand_id strand) noexcept { return before_unlocks->contains(strand); }
 
 void note_await(const volatile void* mutex) noexcept {
   if (sync_object* const lock = find(mutex)) lock->orders_holders = true;

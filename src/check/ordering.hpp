@@ -22,6 +22,8 @@ void note_fence(thread_state& self, int order) noexcept;
 void note_lock(thread_state& self, const volatile void* mutex, bool is_shared) noexcept;
 void note_unlock(thread_state& self, const volatile void* mutex) noexcept;
 
+bool precedes_an_unlock(strand_id strand) noexcept;
+
 /// The exception is a mutex that is used with a condition variable, whose waiter may find that it need not wait. That
 /// is the one that a task waits with, or the one that it holds or has last held when it notifies.
 void note_await(const volatile void* mutex) noexcept;

@@ -10,6 +10,7 @@
 
 #include "check/lasting.hpp"
 #include "check/memory.hpp"
+#include "check/ordering.hpp"
 #include "check/symbols.hpp"
 
 namespace spdag {
@@ -23,6 +24,14 @@ using frames = std::vector<source_frame>;
 lasting<std::set<std::pair<site_id, site_id>>> seen_sites;
 lasting<std::set<std::pair<std::string, std::string>>> seen_lines;
 pid_t reporter = 0;  // The child of a fork() does not answer for its parent's races.
+
+/// It takes no lock of stdio's, whose holder may be waiting for the turn.
+void print(std::string_view text) noexcept {
+  for (ssize_t done = 0; !text.empty() && (done >= 0 || errno == EINTR);) {
+    done = write(STDERR_FILENO, text.data(), text.size());
+    text.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(done, 0)));
+  }
+}
 
 frames::const_iterator first_of_user(const frames& all) {
   return std::find_if(all.begin(), all.end(), [](const source_frame& each) { return each.written_by == author::user; });
@@ -115,6 +124,8 @@ void write_location(std::ostream& out, std::uintptr_t address) {
 
 void report_race(const access_record& earlier, const task_state& task, const access& made) {
   if (site_of(earlier.site).thread != task.thread) return;  // Too little is known of what orders the program's threads.
+  // A block that was filled and then put in a locked table can be reached only afterwards, in any schedule.
+  if (precedes_an_unlock(earlier.strand) && is_handed_over(task, made.cell_address)) return;
   const site_id later = task.site_at(made.return_address);
   if (!seen_sites->emplace(earlier.site, later).second) return;
   const scope_guard keep_errno([saved = errno] { errno = saved; });
@@ -139,13 +150,13 @@ void report_race(const access_record& earlier, const task_state& task, const acc
   } else {
     out << "  They are parallel because one is in a task of submit, then or a task_group that nothing has waited for\n";
   }
-  static_cast<void>(std::fputs(out.str().c_str(), stderr));
+  print(out.str());
 }
 
 bool report_total() noexcept {
   if (reporter != getpid()) return false;
   const std::size_t count = seen_lines->size();
-  static_cast<void>(std::fprintf(stderr, "spdag::check: %zu %s\n", count, count == 1 ? "race" : "races"));
+  print("spdag::check: " + std::to_string(count) + (count == 1 ? " race\n" : " races\n"));
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <unistd.h>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
@@ -99,10 +100,9 @@ void refuse_other_allocators() {
 }
 
 void finish() noexcept {
-  const turn held;
-  if (!report_total()) return;
+  if (const turn held{}; !report_total()) return;
   std::cout.flush();
-  static_cast<void>(std::fflush(nullptr));
+  fcloseall();  // Unlike fflush, this does not wait for a thread that is reading.
   _exit(status_with_races);
 }
 
@@ -120,6 +120,7 @@ void begin_thread(const strand_set& before) noexcept {
   thread_state::own = &self;
   note_thread_stack();
   dl_iterate_phdr(note_thread_locals, nullptr);
+  hear(happening::runtime_memory, &errno, sizeof errno);
   const turn held;
   self.older = thread_state::newest.get();
   thread_state::newest.set(&self);

@@ -98,12 +98,35 @@ bool strand_set::add(const strand_set& other) noexcept {
     for (interval** list : {&ours, &theirs}) *list = first_reaching(*list, front.back().first - 1);
   }
   while (touches_front(rest)) take_from(rest);
+  // Intervals that either list has already are used again, since they have witnesses.
+  const auto existing = [&](span wanted) -> interval* {
+    for (interval* const list : {other.newest_, newest_}) {
+      interval* const found = first_reaching(list, wanted.first);
+      if (found != nullptr && found->older == rest && found->first == wanted.first && found->last == wanted.last)
+        return found;
+    }
+    return nullptr;
+  };
+  while (interval* const same = front.empty() ? nullptr : existing(front.back())) {
+    rest = same;
+    front.pop_back();
+  }
   share(rest);
   for (auto each = front.rbegin(); each != front.rend(); ++each) rest = push(*each, rest);
   clear();
   newest_ = rest;
   return true;
 }
+
+void strand_set::widen_if_fragmented() noexcept {
+  constexpr std::uint32_t most_intervals = 64;
+  if (newest_ == nullptr || newest_->depth < most_intervals) return;
+  interval* const all = push({1, newest_->last}, nullptr);
+  clear();
+  newest_ = all;
+}
+
+strand_id strand_set::newest() noexcept { return newest_strand; }
 
 // An old survey tells more strands apart than it need. Surveys are spaced so that they cost each strand a constant.
 std::uint64_t strand_set::class_of(strand_id strand) noexcept {

@@ -5,7 +5,7 @@
 // alone the gaps are the P-bags of Feng and Leiserson's SP-bags. Any other dag or order merely has more intervals.
 // Lists share their tails, and nothing is kept for a strand as such.
 //
-// Invariant: a set that has a strand has all that precede it. So a task begins a new strand when it gives its set away.
+// Invariant: a set that has a strand has all that precede it. So a task ends its strand when it gives its set away.
 #pragma once
 
 #include <cstdint>
@@ -54,6 +54,12 @@ class strand_set {
 
   /// False if that is known to have added nothing.
   bool add(const strand_set& other) noexcept;
+
+  /// Bounds the set's memory, by adding every strand that is older than its newest. That can only hide races.
+  void widen_if_fragmented() noexcept;
+
+  /// The last strand to have begun.
+  static strand_id newest() noexcept;
 
   /// Two strands have the same result only if each set that exists, and so each that ever will, has both or neither.
   /// Results may be compared only between two calls of begin_strand.

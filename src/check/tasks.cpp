@@ -59,9 +59,7 @@ class guarded {
 }  // namespace
 
 task_state::task_state(std::uint32_t its_thread, strand_set start) noexcept
-    : before(std::move(start)), thread(its_thread) {
-  begin_strand();
-}
+    : before(std::move(start)), thread(its_thread) {}
 
 task_state::task_state(const point& its_scope, const strand_set& start, lock_set held) noexcept
     : before(start),
@@ -69,9 +67,7 @@ task_state::task_state(const point& its_scope, const strand_set& start, lock_set
       ignoring(its_scope.ignoring_),
       thread(its_scope.thread_),
       is_submitted(its_scope.is_submitted_),
-      scope(&its_scope) {
-  begin_strand();
-}
+      scope(&its_scope) {}
 
 void task_state::run_construct(function_ref<void(dag_point&)> body) {
   const unobserved paused(this);
@@ -154,7 +150,7 @@ void point::run_task(const task_route& route, action body) {
     const turn held;
     task_state& begun = task.make(*this, from != nullptr ? from->reached_ : start(),
                                   from != nullptr && route.resumes ? from->locks_ : locks_);
-    note_start(begun, route.name);
+    note_start(route.name);
     if (to != nullptr) begun.lead_to(to->reached_);  // A plain thread may carry the task's path on from there.
     running.make(held.self(), begun);
   }
@@ -173,7 +169,7 @@ construct::construct(task_state& its_caller, const void* its_frame, bool has_sig
     : point(its_caller, false),
       caller(its_caller),
       in_frame(its_frame),
-      last_before(its_caller.strand),
+      last_before(strand_set::newest()),
       origin_(reached_),
       is_signed_(has_signed_indices) {}
 
@@ -187,7 +183,7 @@ void construct::iterate(std::uint64_t index, action body) {
     const turn held;
     outer = task_state::running(held.self());
     task_state& begun = task.make(*this, origin_, locks_);
-    note_index(begun.strand, index);
+    note_index(index);
     running.make(held.self(), begun);
   }
   const scope_guard finish([&] {
@@ -199,15 +195,16 @@ void construct::iterate(std::uint64_t index, action body) {
   body();
 }
 
-void construct::note_start(const task_state& begun, std::string_view name) {
+void construct::note_start(std::string_view name) {
   if (name.empty() && !has_names_) return;
   has_names_ = true;
   auto known = names->find(name);
   if (known == names->end()) known = names->emplace(name).first;
-  begun_.push_back({begun.strand, reinterpret_cast<std::uintptr_t>(&*known), 1, 1});
+  begun_.push_back({strand_set::newest() + 1, reinterpret_cast<std::uintptr_t>(&*known), 1, 1});
 }
 
-void construct::note_index(strand_id strand, std::uint64_t index) {
+void construct::note_index(std::uint64_t index) {
+  const strand_id strand = strand_set::newest() + 1;
   if (!begun_.empty()) {
     series& last = begun_.back();
     const strand_id distance = strand - last.first_strand;
@@ -228,8 +225,8 @@ construct::task_name construct::name_at(strand_id strand) const noexcept {
     const std::string& name = *reinterpret_cast<const std::string*>(found.first_index);
     return name.empty() ? task_name() : std::string_view(name);
   }
-  const std::uint64_t index =
-      found.first_index + std::min<std::uint64_t>((strand - found.first_strand) / found.stride, found.count - 1);
+  const std::uint64_t steps = found.stride != 0 ? (strand - found.first_strand) / found.stride : found.count;
+  const std::uint64_t index = found.first_index + std::min<std::uint64_t>(steps, found.count - 1);
   return is_signed_ ? task_name(static_cast<std::int64_t>(index)) : task_name(index);
 }
 

@@ -1,6 +1,7 @@
 // The checker as an observer: its tasks, and its points of the dag.
 #pragma once
 
+#include <optional>
 #include <spdag/detail/checked.hpp>
 #include <string_view>
 #include <variant>
@@ -36,17 +37,19 @@ class task_state final : public observed_task {
   void resume() noexcept override;
   bool is_of_program() const noexcept override { return true; }
 
-  void begin_strand() noexcept { strand = before.begin_strand(); }
+  /// A strand gets its number at its first access. One with none would only be a gap in other tasks' sets.
+  strand_id current_strand() noexcept { return strand != 0 ? strand : strand = before.begin_strand(); }
+  void end_strand() noexcept { strand = 0; }
 
   /// Adds an edge from here to whatever has `target`.
   void lead_to(strand_set& target) noexcept {
     target.add(before);
-    begin_strand();
+    end_strand();
   }
 
   /// Adds an edge to here from whatever has `source`.
   void follow(const strand_set& source) noexcept {
-    if (before.add(source)) begin_strand();
+    if (before.add(source)) end_strand();
   }
 
   site_id site_at(std::uintptr_t return_address) const {
@@ -60,7 +63,7 @@ class task_state final : public observed_task {
   const std::uint32_t thread;
   const bool is_submitted = false;
   bool has_successor = false;  ///< Whether its path has gone on at some point, which leaves the rest of it loose.
-  bool uses_private_memory = false;
+  std::optional<std::uint64_t> private_use;  ///< Its thread's count of accesses when it last used that thread's memory.
   const point* const scope = nullptr;        ///< The construct or future that it is a task of.
   const volatile void* last_lock = nullptr;  ///< The mutex that it has last locked or unlocked.
   strand_set at_last_fence;                  ///< What its relaxed stores release.
@@ -95,7 +98,7 @@ class point : public dag_point {
 
   /// What precedes a task that names no other start.
   virtual const strand_set& start() const noexcept { return reached_; }
-  virtual void note_start(const task_state& /*begun*/, std::string_view /*name*/) {}
+  virtual void note_start(std::string_view /*name*/) {}
 
   strand_set reached_;  // What precedes any of the edges to it so far.
   lock_set locks_ = no_locks;
@@ -142,8 +145,8 @@ class construct final : public point {
   };
 
   const strand_set& start() const noexcept override { return origin_; }
-  void note_start(const task_state& begun, std::string_view name) override;
-  void note_index(strand_id strand, std::uint64_t index);
+  void note_start(std::string_view name) override;
+  void note_index(std::uint64_t index);
 
   strand_set origin_;
   std::vector<series> begun_;

@@ -174,6 +174,15 @@ SPDAG_ENTRY_POINT int pthread_join(pthread_t thread, void** result) {
 }
 // NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
 
+// libstdc++ counts the owners of an exception out of sight, and the last one destroys it.
+extern "C" [[gnu::weak]] void __real__ZNSt15__exception_ptr13exception_ptr10_M_releaseEv(void** owner);
+
+SPDAG_ENTRY_POINT void __wrap__ZNSt15__exception_ptr13exception_ptr10_M_releaseEv(void** owner) {
+  releasing(*owner);
+  acquired(0, *owner);
+  __real__ZNSt15__exception_ptr13exception_ptr10_M_releaseEv(owner);
+}
+
 // The compiler's own test of a guard is an atomic load, which acquires.
 extern "C" int __real___cxa_guard_acquire(void* guard);
 extern "C" void __real___cxa_guard_release(void* guard);

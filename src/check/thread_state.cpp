@@ -24,18 +24,18 @@ __thread thread_state* thread_state::own = nullptr;
   return own;
 }
 
-// The thread is not busy while it waits for the lock, whose holder may be waiting for just that.
+// The lock's holder may be waiting for this thread to leave the checker, so it says that it is only waiting.
 void turn::take(thread_state& self) noexcept {
   const int saved_errno = errno;
-  self.is_busy.set(false);
+  self.is_waiting.set(true);
   while (__atomic_exchange_n(&is_changing, true, __ATOMIC_ACQUIRE)) sched_yield();
-  self.is_busy.set(true);
-  if (holder != nullptr) {
+  self.is_waiting.set(false);
+  if (holder != nullptr && holder != &self) {
     // A change costs microseconds, so a thread that is at work keeps the turn for a while.
     if (holder->is_busy.get()) usleep(500);
     holder->has_turn.set(false);
     heavy_fence();
-    while (holder->is_busy.get()) sched_yield();
+    while (holder->is_busy.get() && !holder->is_waiting.get()) sched_yield();
   }
   holder = &self;
   self.has_turn.set(true);

@@ -48,7 +48,7 @@ struct thread_state {
   static __thread thread_state* own;
   static inline shared_word<thread_state*> newest;
 
-  shared_word<bool> is_busy, has_turn;
+  shared_word<bool> is_busy, has_turn, is_waiting;
   task_state* active = nullptr;   ///< The running task, unless that is paused.
   task_state* watched = nullptr;  ///< The same, unless it is in a check::ignore.
   stack_region* stack = nullptr;  ///< The one that it was last seen on.

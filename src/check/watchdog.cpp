@@ -50,7 +50,8 @@ void* watchdog::watch(void* patience) noexcept {
   const auto limit = reinterpret_cast<std::uintptr_t>(patience);
   std::uint64_t last_progress = 0, last_polls = 0, last_accesses = 0;
   std::uintptr_t spinning = 0, stuck = 0;
-  for (bool has_warned = false; limit != 0;) {
+  if (limit == 0) return nullptr;
+  for (bool has_warned = false;;) {
     sleep(1);
     std::uint64_t accesses = 0;
     bool is_in_construct = false;
@@ -73,7 +74,6 @@ void* watchdog::watch(void* patience) noexcept {
     if (stuck > limit && !has_warned) complain("warning", looks != 0 ? "polling an atomic" : "blocked", stuck);
     has_warned = has_warned || stuck > limit;
   }
-  return nullptr;
 }
 
 }  // namespace detail::checker

@@ -215,6 +215,7 @@ void graph_plan::run_observed(node_index index) {
     for (const node_index next : successors_of(index)) {
       if (points_[next]) points_[next]->signal(nullptr);
     }
+    points_[index].reset();
   });
 }
 

@@ -240,7 +240,7 @@ std::uint8_t graph_runner::settle(node_index index) {
 std::uint8_t graph_runner::settle_observed(node_index index) {
   // A skipped node keeps its edges but not its name, so that it does not seem to have run.
   const std::string_view name = has_work(index) ? graph_.parts.name_of(index) : std::string_view();
-  const std::vector<point_ptr>& points = run_->points;
+  std::vector<point_ptr>& points = run_->points;
   if (points.empty()) {
     std::optional<label> named;
     if (!name.empty()) named.emplace(name);
@@ -253,6 +253,7 @@ std::uint8_t graph_runner::settle_observed(node_index index) {
     for (const node_index next : plan_.successors_of(index)) {
       if (points[next]) points[next]->signal(nullptr);
     }
+    points[index].reset();
   });
   return marks;
 }

@@ -78,6 +78,31 @@ CLEAN(memory_of_a_thread) {
   for (const auto& table : tables) require(table.size() == 7);
 }
 
+CLEAN(blocks_that_pass_to_a_thread_or_a_locked_table) {
+  spdag::per_thread<std::vector<int>> counts([] { return std::vector<int>(100); }), kept;
+  spdag::wait_free_queue<int> queue(1);
+  spdag::per_thread<spdag::wait_free_queue<int>::handle> handles([&] { return queue.attach(); });
+  std::mutex lock;
+  std::map<std::string, std::string> table;
+  spdag::parallel_for(0, 200, [&](int i) {
+    std::vector<int> fresh(10);
+    std::string key(40, i % 2 == 0 ? 'a' : 'b');
+    kept.local().empty() ? void(kept.local() = std::move(fresh)) : void(++kept.local()[0]);
+    ++counts.local()[0];
+    const std::lock_guard guard(lock);
+    table[std::move(key)] = std::string(40, 'x');
+  });
+  spdag::parallel_for(0, 200, [&](int i) { handles.local().push(i); });
+}
+
+CLEAN(large_pipeline_and_many_locks) {
+  std::vector<std::mutex> locks(50'000);
+  spdag::parallel_for(0U, locks.size(), [&](std::size_t i) { std::lock_guard(locks.at(i)), require(value == 0); });
+  spdag::pipeline(
+      8, [] { return ++value < 50'000 ? std::optional(value) : std::nullopt; },
+      spdag::stage::parallel([](long n) { return n; }), spdag::stage::ordered([](long n) { other += n; }));
+}
+
 CLEAN(every_kind_of_lock) {
   std::shared_mutex shared;
   std::recursive_timed_mutex nested;

@@ -123,6 +123,7 @@ RACY(relaxed_flag, "checked::value") {
 }
 
 RACY(shared_data_beside_per_thread, "of a block") {
+  errno = 0;
   std::vector<long> shared(1);
   spdag::per_thread<long*> cursor([&] { return shared.data(); });
   spdag::parallel_for(0, 2, [&](int) { ++*cursor.local(); });
