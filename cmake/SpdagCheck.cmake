@@ -30,7 +30,7 @@ set(spdag_check_wrapped memcpy memmove memset memcmp strlen)
 list(TRANSFORM spdag_check_wrapped PREPEND -fno-builtin- OUTPUT_VARIABLE spdag_check_flags)
 list(APPEND spdag_check_flags -g -fno-lto -U_FORTIFY_SOURCE)
 list(APPEND spdag_check_wrapped mmap _Znwm _Znam __cxa_guard_acquire __cxa_guard_release __cxa_guard_abort
-  _ZNSt15__exception_ptr13exception_ptr10_M_releaseEv)
+  __cxa_end_catch _ZNSt15__exception_ptr13exception_ptr10_M_releaseEv)
 list(JOIN spdag_check_wrapped ",--wrap=" spdag_check_link_flags)
 set(spdag_check_link_flags -Wl,--undefined=spdag_v1_start_checking,--wrap=${spdag_check_link_flags})
 

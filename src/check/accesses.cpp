@@ -43,7 +43,7 @@ SPDAG_INLINE void check_cells(task_state& task, history* cells, std::uint32_t co
   const history from = *cells;
   if (from == of_runtime) return;
   if (from == of_thread) return void(task.private_use = thread_state::current()->accesses.get());
-  task.current_strand();
+  task.begin_strand_if_none();
   const std::uint64_t place = place_of(task, made);
   step& known = slot_of(place, from);
   if (!is_step(known, task, place, from)) {

@@ -99,7 +99,8 @@ SPDAG_INLINE history histories::push(access_record fresh, history older) noexcep
   std::vector<candidate>& kept = *candidates;
   kept.clear();
   for (; past != untouched; past = records[past].older) {
-    const access_record& old = records[past];
+    access_record old = records[past];
+    old.locks = without_ended_loans(old.locks);
     if (!replaces(fresh, old, task)) kept.push_back({old, strand_set::class_of(old.strand)});
   }
   std::sort(kept.begin(), kept.end(), [](const auto& a, const auto& b) { return a.identity() < b.identity(); });
@@ -118,13 +119,16 @@ SPDAG_INLINE history histories::push(access_record fresh, history older) noexcep
 
 history histories::after(history past, const task_state& task, const access& made) {
   access_record fresh{task.strand, 0, task.locks, 0, 0, 0, 0, made.bytes & 15, made.is_write, least_room};
-  for (history each = past; each != untouched && records[each].strand == task.strand; each = records[each].older) {
+  find_races(past, task, made);
+  // This is SP-bags' rule that the first of several parallel reads stands for them all.
+  const auto stands_for_fresh = [&](const access_record& old) {
+    return old.strand == task.strand || (!made.is_write && !old.is_write && task.shares_fate_with(old.strand));
+  };
+  for (history each = past; each != untouched && stands_for_fresh(records[each]); each = records[each].older) {
     if (!covers(records[each], fresh)) continue;
-    find_races(past, task, made);  // Only to name this line too.
     retain(past);
     return past;
   }
-  find_races(past, task, made);
   fresh.site = task.site_at(made.return_address);
   history rest = past;
   while (rest != untouched && replaces(fresh, records[rest], task)) rest = records[rest].older;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <vector>
 
@@ -19,7 +20,7 @@ struct hold {
 
   lock_id lock;
   bool is_shared;
-  std::uint64_t loan;  ///< Zero for a task's own hold, or else the number of the construct that it was lent to.
+  loan_id loan;  ///< Zero for a task's own hold, or else the number of the construct that it was lent to.
 };
 
 using holds = std::vector<hold>;  // Sorted. A lock that is held twice is there twice.
@@ -28,7 +29,8 @@ struct set_table {
   std::map<holds, lock_set> numbers{{{}, no_locks}};
   std::vector<const holds*> members{&numbers.begin()->first};
   holds scratch;
-  std::uint64_t loans = 0;
+  loan_id loans = 0;
+  std::set<loan_id> open_loans;
 };
 
 lasting<set_table> sets;
@@ -56,10 +58,22 @@ lock_set without_lock(lock_set held, lock_id removed) {
   });
 }
 
-lock_set lent(lock_set held) {
+lock_set lent(lock_set held, loan_id& loan) {
   if (SPDAG_LIKELY(held == no_locks)) return held;
-  return changed(held, [loan = ++sets->loans](holds& members) {
+  sets->open_loans.insert(loan = ++sets->loans);
+  return changed(held, [loan](holds& members) {
     for (hold& each : members) each.loan = each.loan != 0 ? each.loan : loan;
+  });
+}
+
+void end_loan(loan_id loan) noexcept {
+  if (loan != 0) sets->open_loans.erase(loan);
+}
+
+lock_set without_ended_loans(lock_set held) {
+  if (SPDAG_LIKELY(held == no_locks)) return held;
+  return changed(held, [](holds& members) {
+    for (hold& each : members) each.loan = sets->open_loans.count(each.loan) != 0 ? each.loan : 0;
   });
 }
 

@@ -76,7 +76,8 @@ void note_allocation(thread_state& self, std::uintptr_t address, std::size_t siz
   heap_block made{address, size, {}, 0, true};
   if (task_state* const task = self.active) {
     made.site = task->site_at(return_address);
-    made.strand = task->current_strand();
+    task->begin_strand_if_none();
+    made.strand = task->strand;
     // A thread's first task lasts long, and makes the program's shared data too.
     constexpr std::uint64_t lately = 16;
     made.may_be_private =

@@ -98,10 +98,7 @@ bool task_state::pause() noexcept {
 void task_state::resume() noexcept { activate(*thread_state::current(), this); }
 
 point::point(task_state& maker, bool is_future) noexcept
-    : locks_(is_future ? no_locks : lent(maker.locks)),
-      thread_(maker.thread),
-      ignoring_(is_future ? 0 : maker.ignoring),
-      is_submitted_(is_future || maker.is_submitted) {
+    : thread_(maker.thread), ignoring_(is_future ? 0 : maker.ignoring), is_submitted_(is_future || maker.is_submitted) {
   maker.lead_to(reached_);
 }
 
@@ -159,6 +156,7 @@ void point::run_task(const task_route& route, action body) {
     running->end(held.self());
     if (to != nullptr && !task->has_successor) to->reached_.add(task->before);
     reached_.add(task->before);
+    task_state::note_edge();
     held.self().last_ended = std::move(task->before);
     task.destroy();
   });
@@ -171,7 +169,11 @@ construct::construct(task_state& its_caller, const void* its_frame, bool has_sig
       in_frame(its_frame),
       last_before(strand_set::newest()),
       origin_(reached_),
-      is_signed_(has_signed_indices) {}
+      is_signed_(has_signed_indices) {
+  locks_ = lent(its_caller.locks, loan_);
+}
+
+construct::~construct() { end_loan(loan_); }
 
 void construct::end() noexcept { caller.follow(reached_); }
 
@@ -183,6 +185,7 @@ void construct::iterate(std::uint64_t index, action body) {
     const turn held;
     outer = task_state::running(held.self());
     task_state& begun = task.make(*this, origin_, locks_);
+    begun.family = outer;
     note_index(index);
     running.make(held.self(), begun);
   }

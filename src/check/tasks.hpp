@@ -38,12 +38,17 @@ class task_state final : public observed_task {
   bool is_of_program() const noexcept override { return true; }
 
   /// A strand gets its number at its first access. One with none would only be a gap in other tasks' sets.
-  strand_id current_strand() noexcept { return strand != 0 ? strand : strand = before.begin_strand(); }
+  void begin_strand_if_none() noexcept {
+    if (strand != 0) return;
+    if (std::exchange(last_family, family) != family) note_edge();
+    strand = before.begin_strand();
+  }
   void end_strand() noexcept { strand = 0; }
 
   /// Adds an edge from here to whatever has `target`.
   void lead_to(strand_set& target) noexcept {
     target.add(before);
+    note_edge();
     end_strand();
   }
 
@@ -51,6 +56,12 @@ class task_state final : public observed_task {
   void follow(const strand_set& source) noexcept {
     if (before.add(source)) end_strand();
   }
+
+  /// Whether anything that comes to follow that earlier strand is sure to follow this one too. It is so in a loop whose
+  /// iterations have no edges of their own, since they all lead to the one task that runs them.
+  bool shares_fate_with(strand_id earlier) const noexcept { return family == last_family && earlier > last_edge; }
+
+  static void note_edge() noexcept { last_edge = strand_set::newest(); }
 
   site_id site_at(std::uintptr_t return_address) const {
     return intern_site(return_address, calls, thread, is_submitted);
@@ -68,7 +79,13 @@ class task_state final : public observed_task {
   const volatile void* last_lock = nullptr;  ///< The mutex that it has last locked or unlocked.
   strand_set at_last_fence;                  ///< What its relaxed stores release.
   strand_set for_next_fence;                 ///< What its relaxed loads would have acquired.
+  const task_state* family = this;           ///< For an iteration, the task that runs it.
   call_stack calls;
+
+ private:
+  // Every strand after `last_edge` is of `last_family`, and no edge has left that since.
+  static inline strand_id last_edge = 0;
+  static inline const task_state* last_family = nullptr;
 };
 
 /// Says which task the thread is running, or that it is running none.
@@ -120,8 +137,9 @@ class construct final : public point {
   /// An iteration's index, or a node's name.
   using task_name = std::variant<std::monostate, std::int64_t, std::uint64_t, std::string_view>;
 
-  /// `in_frame` lies in the frame of the call. These two need the turn.
+  /// `in_frame` lies in the frame of the call. These three need the turn.
   construct(task_state& its_caller, const void* its_frame, bool has_signed_indices = false) noexcept;
+  ~construct() override;
   void end() noexcept;
 
   /// Runs one iteration of a loop. It follows only the loop's start, and the running task goes on after it.
@@ -150,6 +168,7 @@ class construct final : public point {
 
   strand_set origin_;
   std::vector<series> begun_;
+  loan_id loan_ = 0;
   const bool is_signed_;
   bool has_names_ = false;
 };

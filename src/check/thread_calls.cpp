@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <cerrno>
+#include <exception>
 
 #include "check/entry_point.hpp"
 #include "check/ordering.hpp"
@@ -181,6 +182,13 @@ SPDAG_ENTRY_POINT void __wrap__ZNSt15__exception_ptr13exception_ptr10_M_releaseE
   releasing(*owner);
   acquired(0, *owner);
   __real__ZNSt15__exception_ptr13exception_ptr10_M_releaseEv(owner);
+}
+
+extern "C" void __real___cxa_end_catch();
+
+SPDAG_ENTRY_POINT void __wrap___cxa_end_catch() {
+  static_cast<void>(std::current_exception());  // A handler is an owner too, and destroying this says so.
+  __real___cxa_end_catch();
 }
 
 // The compiler's own test of a guard is an atomic load, which acquires.

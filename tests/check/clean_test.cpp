@@ -216,6 +216,22 @@ CLEAN(exceptions) {
   }
 }
 
+CLEAN(one_exception_in_many_handlers) {
+  std::vector<std::exception_ptr> copies(4, std::make_exception_ptr(std::runtime_error("failed")));
+  spdag::parallel_for_each(copies, [](std::exception_ptr& own) {
+    try {
+      std::rethrow_exception(std::exchange(own, nullptr));
+    } catch (const std::runtime_error& error) {
+      require(error.what()[0] == 'f');
+    }
+  });
+}
+
+CLEAN(endless_loop_that_is_cancelled) {
+  spdag::cancellation stop;
+  require(!spdag::cancellable(stop, [&] { spdag::parallel_for(0L, 1L << 40, [&](long) { stop.request(); }); }));
+}
+
 CLEAN(own_threads) {
   spdag::event ready;
   std::thread helper;

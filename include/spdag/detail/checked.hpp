@@ -26,6 +26,8 @@ SPDAG_API void iterate(construct* loop, iteration_call call, const void* body, s
 }  // namespace checker
 
 #ifdef SPDAG_CHECK
+SPDAG_API void attend();
+
 #define SPDAG_IF_CHECKED(...) __VA_ARGS__
 inline constexpr bool is_checked = true;
 
@@ -39,6 +41,8 @@ class iterations {
   ~iterations() { checker::end_loop(loop_); }
 
   result_t<const Body&, Index> operator()(Index index) const {
+    // A checked loop is one batch, so this is where it notices a cancellation and lets other jobs run.
+    if (index % 16 == 0) attend();
     if constexpr (std::is_void_v<result>) {
       checker::iterate(loop_, call, std::addressof(body_), static_cast<std::uint64_t>(index), nullptr);
     } else {
