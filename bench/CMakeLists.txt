@@ -57,6 +57,7 @@ foreach(name fork_cost cactus_memory)
 endforeach()
 
 add_subdirectory(constructs)
+add_subdirectory(tbb)
 
 # Only scripts/bench_check.sh builds these.
 if(TARGET spdag_check)

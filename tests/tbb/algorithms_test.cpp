@@ -1,4 +1,5 @@
 // Ranges, partitioners and the algorithms.
+#include <execution>
 #include <list>
 #include <mutex>
 #include <sstream>
@@ -187,6 +188,16 @@ TEST(parallel_pipeline, keeps_order_and_bounds_its_items) {
                            if (--next == 0) control.stop();
                          }));
   EXPECT_EQ(next, 0);
+}
+
+TEST(standard_library, sorts_scans_and_searches) {
+  std::vector<int> keys(20'000), sums(keys.size());
+  std::iota(keys.rbegin(), keys.rend(), 0);
+  std::sort(std::execution::par, keys.begin(), keys.end());
+  EXPECT_TRUE(std::is_sorted(keys.begin(), keys.end()));
+  std::inclusive_scan(std::execution::par, keys.begin(), keys.end(), sums.begin());
+  EXPECT_EQ(sums.back(), 199'990'000);
+  EXPECT_TRUE(std::any_of(std::execution::par, keys.begin(), keys.end(), [](int key) { return key == 77; }));
 }
 
 TEST(thread_locals, are_made_on_first_use_copied_and_combined) {

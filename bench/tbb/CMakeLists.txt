@@ -1,0 +1,12 @@
+# Each client of oneTBB, built on it and on spdag::tbb. Only scripts/bench_tbb.sh builds these.
+find_package(TBB CONFIG QUIET)
+if(NOT TARGET TBB::tbb OR SPDAG_TBB_STANDALONE)
+  return()
+endif()
+foreach(client standard cgal thrust)
+  foreach(base spdag TBB)
+    add_executable(${client}_on_${base} EXCLUDE_FROM_ALL ${client}.cpp)
+    target_link_libraries(${client}_on_${base} PRIVATE ${base}::tbb $<$<STREQUAL:${client},cgal>:TBB::tbbmalloc gmp mpfr>)
+    target_compile_options(${client}_on_${base} PRIVATE -O2)
+  endforeach()
+endforeach()
