@@ -18,8 +18,6 @@ namespace tbb {
 inline namespace spdag_v1 {
 namespace impl {
 
-SPDAG_TBB_SHARED inline std::atomic<bool> program_uses_indices{false};
-
 class SPDAG_TBB_SHARED arena : public std::enable_shared_from_this<arena> {
  public:
   explicit arena(int its_size) noexcept : size(its_size) {}
@@ -34,9 +32,7 @@ class SPDAG_TBB_SHARED arena : public std::enable_shared_from_this<arena> {
   }
 
   /// Whether work that begins here, outside any of the layer's tasks, has to be submitted.
-  static bool is_needed() noexcept {
-    return own == nullptr && (has_limits() || program_uses_indices.load(std::memory_order_relaxed));
-  }
+  static bool is_needed() noexcept { return reasons_to_submit.load(std::memory_order_relaxed) != 0 && own == nullptr; }
 
   /// The scheduler for such work. Null for the caller's own.
   static spdag::scheduler* for_outsiders() { return has_limits() ? &implicit().scheduler() : nullptr; }

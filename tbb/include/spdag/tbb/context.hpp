@@ -166,14 +166,11 @@ struct context_access {
   /// Binds a context on its first use to that of `caller`, which is the running task or null.
   SPDAG_INLINE static void settle(task_group_context& used, const running_task* caller) noexcept {
     if (used.is_settled_.load(std::memory_order_relaxed)) return;
-    // A local of the calling task cannot outlive that. It lies between the task's mark and the top of the stack.
-    constexpr std::uintptr_t nearby = 64 << 10;
-    const auto mark = reinterpret_cast<std::uintptr_t>(caller), own = reinterpret_cast<std::uintptr_t>(&used);
-    const auto top = reinterpret_cast<std::uintptr_t>(stack_top());
-    used.settle(caller != nullptr ? &caller->context : nullptr, own < top || own > mark || mark - top > nearby);
+    // A local of the calling task cannot outlive that, and what lies this near below the task's mark is on its stack.
+    constexpr std::uintptr_t nearby = 32 << 10;
+    const std::uintptr_t depth = reinterpret_cast<std::uintptr_t>(caller) - reinterpret_cast<std::uintptr_t>(&used);
+    used.settle(caller != nullptr ? &caller->context : nullptr, depth > nearby);
   }
-
-  [[gnu::noinline]] static const void* stack_top() noexcept { return __builtin_dwarf_cfa(); }
 };
 
 /// Calls `body` as a task of `context`, and cancels that if it throws. False if it was cancelled already.

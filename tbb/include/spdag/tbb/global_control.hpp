@@ -11,8 +11,13 @@ namespace tbb {
 inline namespace spdag_v1 {
 
 namespace impl {
+
 class arena;
-}
+
+/// How many reasons there are to submit work that begins outside any arena; see arena.hpp.
+SPDAG_TBB_SHARED inline std::atomic<std::ptrdiff_t> reasons_to_submit{0};
+
+}  // namespace impl
 
 class SPDAG_TBB_SHARED global_control {
  public:
@@ -55,7 +60,9 @@ class SPDAG_TBB_SHARED global_control {
   void change(Change edit) {
     const std::lock_guard guard(lock);
     std::multiset<std::size_t>& all = requests(which_);
+    const bool was_set = !all.empty();
     edit(all);
+    if (which_ != terminate_on_exception) impl::reasons_to_submit += int{!all.empty()} - int{was_set};
     selected(which_) = all.empty() ? 0 : which_ == max_allowed_parallelism ? *all.begin() : *all.rbegin();
   }
 

@@ -1,10 +1,11 @@
-// parallel_scan. The body scans the first piece while bodies that are split from it sum up the others. Once the sums
-// have been chained, each body scans the piece after its own.
+// parallel_scan. The body scans pieces for as long as it finds the last one done, while bodies that are split from it
+// sum up the others. Once the sums have been chained, each body scans the piece after its own.
 #pragma once
 
-#include <deque>
+#include <optional>
 #include <spdag/parallel_for.hpp>
 #include <spdag/tbb/partitioner.hpp>
+#include <vector>
 
 namespace tbb {
 inline namespace spdag_v1 {
@@ -22,7 +23,7 @@ struct final_scan_tag {
 namespace impl {
 
 template <class Range>
-void list_pieces(Range& range, allowance left, std::deque<Range>& pieces) {
+void list_pieces(Range& range, allowance left, std::vector<Range>& pieces) {
   if (!left.splits(range)) return pieces.push_back(range);
   Range upper = left.split_off(range);
   list_pieces(range, left.lower(), pieces);
@@ -30,19 +31,26 @@ void list_pieces(Range& range, allowance left, std::deque<Range>& pieces) {
 }
 
 template <class Range, class Body>
-void scan_pieces(const std::deque<Range>& pieces, Body& first, task_group_context& context) {
-  const std::size_t last = pieces.size() - 1;
-  std::deque<Body> others;
-  for (std::size_t i = 1; i < last; ++i) others.emplace_back(first, split());
-  const auto body_of = [&](std::size_t piece) -> Body& { return piece == 0 ? first : others[piece - 1]; };
-  spdag::parallel_for(std::size_t{0}, std::max<std::size_t>(last, 1), [&](std::size_t i) {
-    run_task(context,
-             [&] { i == 0 ? void(first(pieces[i], final_scan_tag())) : void(body_of(i)(pieces[i], pre_scan_tag())); });
+void scan_pieces(const std::vector<Range>& pieces, Body& first, task_group_context& context) {
+  const std::size_t count = pieces.size();
+  std::vector<std::optional<Body>> others(count);
+  std::atomic<std::size_t> finished{0};
+  const auto scan = [&](Body& body, std::size_t i, auto tag) { run_task(context, [&] { body(pieces[i], tag); }); };
+  spdag::parallel_for(std::size_t{0}, count, [&](std::size_t i) {
+    // The race checker would take the count for an order among the pieces.
+    if (i == 0 || (!spdag::detail::is_checked && finished == i)) {
+      scan(first, i, final_scan_tag());
+      finished = i + 1;
+    } else if (i + 1 < count && run_task(context, [&] { others[i].emplace(first, split()); })) {
+      scan(*others[i], i, pre_scan_tag());
+    }
   });
-  for (std::size_t i = 1; i < last; ++i) run_task(context, [&] { body_of(i).reverse_join(body_of(i - 1)); });
-  spdag::parallel_for(std::size_t{0}, last,
-                      [&](std::size_t i) { run_task(context, [&] { body_of(i)(pieces[i + 1], final_scan_tag()); }); });
-  if (last > 1) run_task(context, [&] { first.assign(others.back()); });
+  const std::size_t rest = finished;
+  if (rest == count || context.is_group_execution_cancelled()) return;
+  const auto body_before = [&](std::size_t i) -> Body& { return i == rest ? first : *others[i - 1]; };
+  for (std::size_t i = rest; i + 1 < count; ++i) run_task(context, [&] { others[i]->reverse_join(body_before(i)); });
+  spdag::parallel_for(rest, count, [&](std::size_t i) { scan(body_before(i), i, final_scan_tag()); });
+  if (rest + 1 < count) run_task(context, [&] { first.assign(body_before(count - 1)); });
 }
 
 /// The functional form, as a body.
@@ -72,7 +80,8 @@ void parallel_scan(const Range& range, Body& body, Options&&... options) {
   if (range.empty()) return;
   impl::run_algorithm(impl::context_among(options...), [&](task_group_context& context) {
     Range whole(range);
-    std::deque<Range> pieces;
+    std::vector<Range> pieces;
+    pieces.reserve(8);
     impl::list_pieces(whole, impl::allowance::first<Options...>(4), pieces);
     impl::scan_pieces(pieces, body, context);
   });

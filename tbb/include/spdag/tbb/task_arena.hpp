@@ -94,9 +94,9 @@ class task_arena {
 
 namespace impl {
 
-/// A program has this variable, and so sets the flag as it starts, only if it has a call of current_thread_index.
+/// A program has this variable, and so adds its reason as it starts, only if it has a call of current_thread_index.
 template <class Unused>
-inline const bool announces_indices = (program_uses_indices = true);
+inline const bool announces_indices = ++reasons_to_submit != 0;
 
 }  // namespace impl
 

@@ -57,11 +57,11 @@ class SPDAG_TBB_SHARED task_group {
     const impl::running_task* const caller = impl::running_task::current();
     impl::context_access::settle(context_, caller);
     if (!needs_wait_.load(relaxed)) needs_wait_.store(true, relaxed);
-    auto task = [this, kept = std::forward<F>(f)] {
+    auto task = [this, kept = std::forward<F>(f)]() __attribute__((always_inline)) {
       if (SPDAG_UNLIKELY(!impl::run_task(context_, kept))) has_skipped_.store(true, relaxed);
     };
     spdag::scheduler* const elsewhere =
-        caller == nullptr && impl::arena::is_needed() ? impl::arena::for_outsiders() : nullptr;
+        SPDAG_UNLIKELY(impl::arena::is_needed()) && caller == nullptr ? impl::arena::for_outsiders() : nullptr;
     SPDAG_LIKELY(elsewhere == nullptr) ? tasks_.run(std::move(task)) : run_on(*elsewhere, std::move(task));
   }
 
@@ -89,7 +89,7 @@ class SPDAG_TBB_SHARED task_group {
   }
 
   SPDAG_INLINE task_group_status wait() {
-    const spdag::detail::scope_guard renew([this] {
+    const spdag::detail::scope_guard renew([this]() __attribute__((always_inline)) {
       needs_wait_.store(false, relaxed);
       context_.reset();
     });
