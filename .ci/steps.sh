@@ -51,6 +51,16 @@ emulated() {
   run_tests "$ci/aarch64" "${@:2}"
 }
 
+configure_for_tidy() {
+  configure "$ci/tidy" -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Debug -DSPDAG_STRICT=ON \
+    -DSPDAG_TEST_UNITY=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DSPDAG_BUILD_BENCH=ON -DSPDAG_BUILD_SIMULATOR=ON \
+    -DCMAKE_PREFIX_PATH="$taskflow_prefix"
+}
+
+# These take minutes to compile or to lint, so they are left to .ci/full.
+# shellcheck disable=SC2034
+large_clients=(bench/tbb/{standard,cgal,thrust}.cpp tests/tbb/standard.cpp)
+
 # run_steps NAME...: calls each step_NAME.
 run_steps() {
   local step began

@@ -117,7 +117,7 @@ add_subdirectory(misuse)
 # Never built: it gives clang-tidy a command for the sources that tests compile for themselves.
 file(GLOB loose_sources CONFIGURE_DEPENDS misuse/*.cpp packaging/*.cpp)
 add_library(loose_sources OBJECT EXCLUDE_FROM_ALL ${loose_sources})
-target_link_libraries(loose_sources PRIVATE spdag::spdag $<TARGET_NAME_IF_EXISTS:spdag::mpi>)
+target_link_libraries(loose_sources PRIVATE spdag::tbb $<TARGET_NAME_IF_EXISTS:spdag::mpi>)
 
 find_path(Relacy_INCLUDE_DIR relacy/relacy.hpp)
 if(Relacy_INCLUDE_DIR)

@@ -159,6 +159,16 @@ check_race_checker() {
   fails 'linked with a sanitizer too' ./both
 }
 
+check_tbb() {
+  local flags
+  succeeds 'spdag-tbb' env "PKG_CONFIG_PATH=$libdir/pkgconfig" pkg-config --cflags --libs spdag-tbb
+  read -ra flags <<<"$output"
+  quietly "$cxx" -std=c++17 "$sources/ported.cpp" -o ported "${flags[@]}"
+  succeeds '^42$' ./ported
+  succeeds '^42$' env SPDAG_TRACE=trace.json installed/ported
+  succeeds '.' grep -m1 -o running trace.json
+}
+
 check_deb() {
   quietly cpack --config "$build/CPackConfig.cmake" -B "$PWD/deb"
   local package
@@ -184,7 +194,7 @@ check_build() {
   IFS=. read -r major minor patch <<<"$version"
 
   install_and_move
-  local check checks=(find_package versions pkg_config sanitizers race_checker deb)
+  local check checks=(find_package versions pkg_config sanitizers race_checker tbb deb)
   if [[ -e $libdir/libspdag.so ]]; then
     kind=shared
     checks+=(shared_plugins exports)

@@ -31,6 +31,9 @@ target_link_libraries(model_only PRIVATE spdag::dag)
 add_executable(racy ../racy.cpp)
 target_link_libraries(racy PRIVATE spdag::check)
 
+add_executable(ported ../ported.cpp)
+target_link_libraries(ported PRIVATE spdag::tbb)
+
 if(TARGET spdag::mpi)
   add_executable(one_rank ../one_rank.cpp)
   target_link_libraries(one_rank PRIVATE spdag::mpi)
