@@ -4,6 +4,7 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname -- "$(readlink -f -- "$0")")/common.sh"
 
+# shellcheck disable=SC2119
 install_bench_packages
 directory=$builds/bench-constructs
 configure "$directory" -DSPDAG_BUILD_BENCH=ON -DSPDAG_BUILD_TESTS=OFF -DSPDAG_WITH_MPI=OFF

@@ -1,4 +1,4 @@
-// Every construct of spdag but coro.hpp and mpi.hpp. Each also has a header of its own.
+// Every construct of spdag but asio.hpp, coro.hpp and mpi.hpp. Each also has a header of its own.
 #pragma once
 
 #include <spdag/blocking.hpp>

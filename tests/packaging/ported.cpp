@@ -8,5 +8,5 @@
 int main() {
   tbb::concurrent_vector<int> seen;
   const spdag::profile found = spdag::record([&] { tbb::parallel_for(0, 42, [&](int i) { seen.push_back(i); }); });
-  std::printf("%zu\n", found.tasks() >= 42 ? seen.size() : 0);
+  std::printf("%zu\n", found.span() < found.work() ? seen.size() : 0);
 }

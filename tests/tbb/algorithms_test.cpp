@@ -36,8 +36,8 @@ TEST(ranges, boxes_are_split_across_their_longest_side_in_grains) {
 }
 
 TEST(parallel_for, covers_a_range_once_in_pieces_of_at_least_half_a_grain) {
-  for (const auto& [size, its_grain] : {std::pair(0, 1U), {1, 1}, {7, 100}, {1000, 1}, {1000, 100}, {10'007, 30}}) {
-    with_each_partitioner([size = size, grain = its_grain](auto&& partitioner) {
+  for (const auto& [its_size, its_grain] : {std::pair(0, 1U), {1, 1}, {7, 100}, {1000, 1}, {1000, 100}, {10'007, 30}}) {
+    with_each_partitioner([size = its_size, grain = its_grain](auto&& partitioner) {
       std::vector<std::atomic<int>> counts(static_cast<unsigned>(size));
       const auto count = [&](const range& piece) {
         EXPECT_GE(2 * piece.size(), std::min<std::size_t>(grain, 2 * counts.size()));
@@ -59,6 +59,18 @@ TEST(parallel_for, takes_indices_with_any_step_and_a_context) {
   tbb::parallel_for(0, 10, 3, add, tbb::static_partitioner(), context);
   EXPECT_EQ(sum, 30 + 18);
   EXPECT_THROW(tbb::parallel_for(0, 10, 0, add), std::invalid_argument);
+}
+
+TEST(parallel_for, copies_its_body) {
+  struct with_scratch {
+    void operator()(const range& piece) const {
+      scratch = piece.begin();
+      linger();
+      EXPECT_EQ(scratch, piece.begin());
+    }
+    mutable int scratch = 0;
+  };
+  tbb::parallel_for(range(0, 64), with_scratch());
 }
 
 /// Concatenation shows any piece that is out of order.
@@ -103,8 +115,10 @@ TEST(parallel_reduce, deterministic_one_has_a_tree_that_follows_the_range_alone)
   const auto pair = [](const std::string& a, const std::string& b) { return "(" + a + " " + b + ")"; };
   EXPECT_EQ(tbb::parallel_deterministic_reduce(range(0, 10, 2), std::string(), append_first, pair),
             "((0 (2 3)) (5 (7 8)))");
-  EXPECT_EQ(tbb::parallel_reduce(range(0, 5), std::string(), append_first, std::plus<>(), tbb::simple_partitioner()),
-            "01234");
+  EXPECT_EQ(
+      tbb::parallel_reduce(
+          range(0, 5), std::string(), append_first, [](auto& a, auto& b) { return a + b; }, tbb::simple_partitioner()),
+      "01234");
   EXPECT_EQ(tbb::parallel_reduce(range(0, 0), std::string("none"), append_first, pair), "none");
 }
 

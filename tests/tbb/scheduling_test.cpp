@@ -179,13 +179,29 @@ TEST(task_arena, runs_an_enqueued_task_with_nobody_waiting_even_once_it_is_gone)
   EXPECT_EQ(done->get_future().wait_for(std::chrono::minutes(1)), std::future_status::ready);
 }
 
-TEST(this_task_arena, isolate_keeps_outer_tasks_off_the_thread) {
+TEST(task_arena, may_go_before_the_tasks_of_a_group) {
+  tbb::task_group group;
+  std::promise<void> go;
+  tbb::task_arena(2).execute([&] {
+    group.run([&] {
+      go.get_future().wait();
+      EXPECT_EQ(tbb::this_task_arena::max_concurrency(), 2);
+    });
+  });
+  go.set_value();
+  group.wait();
+}
+
+TEST(this_task_arena, isolate_and_execute_keep_outer_tasks_off_the_thread) {
   tbb::enumerable_thread_specific<int> own;
+  tbb::task_arena apart;
   tbb::parallel_for(0, 100, [&](int i) {
     own.local() = i;
     tbb::this_task_arena::isolate([] { tbb::parallel_for(0, 4, [](int) { linger(); }); });
+    apart.execute([] { tbb::parallel_for(0, 4, [](int) { linger(); }); });
     EXPECT_EQ(own.local(), i);
   });
+  tbb::this_task_arena::isolate([] { tbb::parallel_for(0, 4, [](int) { linger(); }); });
 }
 
 TEST(global_control, the_strictest_limit_holds_while_it_exists) {

@@ -19,9 +19,16 @@ void until_stopped(const Loop& loop) {
   }
 }
 
+/// Each piece has its own copy of the body, whose mutable members are therefore its own.
+template <class Range, class Body>
+void visit_piece(Range& piece, const Body& body) {
+  const std::decay_t<Body> own(body);  // NOLINT(performance-unnecessary-copy-initialization)
+  own(piece);
+}
+
 template <class Range, class Body>
 void for_pieces(Range& range, const Body& body, allowance left, task_group_context& context) {
-  if (!left.splits(range)) return void(run_task(context, [&] { body(range); }));
+  if (!left.splits(range)) return void(run_task(context, [&] { visit_piece(range, body); }));
   if (context.is_group_execution_cancelled()) return;
   Range upper = left.split_off(range);
   spdag::fork_join(
@@ -46,7 +53,7 @@ void for_blocks(const blocked_range<Value>& range, const Body& body, task_group_
   until_stopped([&] {
     spdag::parallel_for_blocks(std::size_t{0}, units, [&](std::size_t lo, std::size_t hi) {
       blocked_range<Value> block(bound(lo), bound(hi), grain);
-      if (!run_task(context, [&] { body(block); })) throw stop_loop();
+      if (!run_task(context, [&] { visit_piece(block, body); })) throw stop_loop();
     });
   });
 }

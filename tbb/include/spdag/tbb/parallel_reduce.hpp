@@ -59,7 +59,13 @@ struct folding_body {
     }
   }
 
-  void join(folding_body& upper) { assign(combine(std::move(value), std::move(upper.value))); }
+  void join(folding_body& upper) {
+    if constexpr (std::is_invocable_v<const Combine&, Value, Value>) {
+      assign(combine(std::move(value), std::move(upper.value)));
+    } else {
+      assign(combine(std::as_const(value), std::as_const(upper.value)));
+    }
+  }
 
   /// The result may be a reference to the value itself.
   void assign(Value next) { value = std::move(next); }

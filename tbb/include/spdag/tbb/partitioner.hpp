@@ -3,7 +3,8 @@
 
 #include <oneapi/tbb/blocked_range.h>
 #include <spdag/fork_join.hpp>
-#include <spdag/tbb/arena.hpp>
+#include <spdag/tbb/task_arena.hpp>
+#include <spdag/tbb/task_group.hpp>
 
 namespace tbb {
 inline namespace spdag_v1 {

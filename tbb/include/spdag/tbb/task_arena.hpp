@@ -27,7 +27,7 @@ class task_arena {
     int max_concurrency;
   };
 
-  /// No caller joins an arena, so none needs a slot to be reserved for it.
+  /// A caller does not join an arena, so no slot is reserved for it.
   task_arena(int most = automatic, unsigned /*reserved*/ = 1, priority /*level*/ = priority::normal) noexcept
       : size_(most) {}
   task_arena(const constraints& rules, unsigned /*reserved*/ = 1, priority /*level*/ = priority::normal) noexcept
@@ -46,17 +46,15 @@ class task_arena {
     initialize(rules.max_concurrency, reserved, level);
   }
   void initialize(attach /*tag*/) {
-    impl::arena* const current = impl::arena::of_this_thread();
     const std::lock_guard guard(lock_);
     if (state_) return;
-    size_ = current != nullptr ? current->size : automatic;
-    state_ = (current != nullptr ? *current : impl::arena::implicit()).weak_from_this().lock();
+    state_ = {std::shared_ptr<void>(), &impl::arena::current()};
+    size_ = state_->size;
   }
 
   void terminate() {
-    std::shared_ptr<impl::arena> spent;  // It may wait for tasks as it goes, so that is done after the unlock.
     const std::lock_guard guard(lock_);
-    spent.swap(state_);
+    state_.reset();
   }
 
   bool is_active() const {
@@ -69,9 +67,7 @@ class task_arena {
   template <class F>
   decltype(auto) execute(F&& f) {
     const std::shared_ptr<impl::arena> own = state();
-    return impl::result_through(f, [&](const auto& call) {
-      own.get() == impl::arena::of_this_thread() ? call() : impl::delegate(&own->scheduler(), call);
-    });
+    return impl::result_through(f, [&](const auto& call) { own->execute(call); });
   }
 
   /// The task keeps the arena's threads, and an exception from it ends the program.
@@ -84,7 +80,7 @@ class task_arena {
  private:
   std::shared_ptr<impl::arena> state() {
     const std::lock_guard guard(lock_);
-    return state_ ? state_ : state_ = std::make_shared<impl::arena>(max_concurrency());
+    return state_ ? state_ : state_ = impl::arena::take(max_concurrency());
   }
 
   int size_ = automatic;
@@ -118,11 +114,13 @@ template <class F>
 decltype(auto) isolate(F&& f) {
   return impl::result_through(f, [](const auto& call) {
     const impl::running_task* const caller = impl::running_task::current();
-    const auto as_caller = [&] {
-      const impl::running_task mark(caller->context);
+    // The mark also keeps the algorithms inside from submitting work, which an isolate may not wait for.
+    task_group_context own(task_group_context::isolated);
+    const auto as_task = [&] {
+      const impl::running_task mark(caller != nullptr ? caller->context : own);
       call();
     };
-    impl::enter(caller, [&] { spdag::isolate([&] { caller != nullptr ? spdag::finish(as_caller) : call(); }); });
+    impl::enter(caller, [&] { spdag::isolate([&] { spdag::finish(as_task); }); });
   });
 }
 

@@ -140,7 +140,7 @@ class SPDAG_TBB_SHARED task_group {
   SPDAG_COLD void abandon() {
     has_skipped_ = false;
     const bool is_unwinding = std::uncaught_exceptions() != 0;
-    own_context_.cancel_group_execution();
+    cancel();
     try {
       wait_slowly();
     } catch (...) {  // Only wait() reports a task's failure.
