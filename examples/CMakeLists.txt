@@ -13,6 +13,10 @@ if(NOT TARGET ZLIB::ZLIB)
   list(FILTER example_sources EXCLUDE REGEX "/parallel_gzip.cpp$")
 endif()
 
+if(Boost_VERSION VERSION_LESS 1.74)
+  list(FILTER example_sources EXCLUDE REGEX "/echo_server.cpp$")
+endif()
+
 if(NOT TARGET spdag_check)
   list(FILTER example_sources EXCLUDE REGEX "/find_race.cpp$")
 endif()

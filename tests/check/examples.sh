@@ -15,6 +15,7 @@ for _ in {1..40}; do cat text/*; done >large
 printf 'all: a b\n\ttrue\na:\n\ttrue\nb:\n\ttrue\n' >rules
 declare -A arguments=(
   [bottleneck]=. [build_runner]=rules [checksum]=large [cholesky]=3 [fib_dag]=18 [parallel_gzip]=large [pi]=1e-8
+  [echo_server]=4
   [queens]=10 [render]='picture.ppm 64' [request_server]=50 [tour]=--quick [tree_stats]=text [word_count]=text
 )
 
