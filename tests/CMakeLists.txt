@@ -88,6 +88,9 @@ foreach(directory IN LISTS directories)
     PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT})
 endforeach()
 
+if(TARGET asio_tests)  # GCC warns that ThreadSanitizer ignores the fences in Asio's own headers.
+  target_compile_options(asio_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+endif()
 if(TARGET process_tests)
   add_subdirectory(process)
 endif()

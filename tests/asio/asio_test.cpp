@@ -230,6 +230,34 @@ SPDAG_TEST(asio_futures, cancel_a_composed_operation_at_any_step) {
   }
 }
 
+/// An operation with one step, which cancels its future and only then listens for the signal. It ends from inside that.
+struct late_listener {
+  executor get_executor() const noexcept { return where; }
+
+  template <class Handler>
+  void operator()(Handler handler, spdag::future<void>* own, spdag::event* started) const {
+    const auto steps = net::get_associated_executor(handler);
+    net::post(steps, [handler = std::move(handler), own, started]() mutable {
+      started->wait();
+      own->cancel();
+      spdag::sleep_for(2ms);  // A signal that did not wait for the step would be lost now.
+      auto slot = net::get_associated_cancellation_slot(handler);
+      slot.assign([last = std::move(handler)](net::cancellation_type /*type*/) mutable { last(); });
+    });
+  }
+
+  executor where;
+};
+
+SPDAG_TEST(asio_futures, hold_a_cancel_back_while_a_step_is_running) {
+  spdag::event started;
+  spdag::future<void> result;
+  result = net::async_initiate<const spdag::asio::use_future_t&, void()>(late_listener{executor(test.scheduler())},
+                                                                         use_future, &result, &started);
+  started.set();
+  EXPECT_THROW(result.get(), spdag::cancelled);
+}
+
 SPDAG_TEST(asio_futures, may_be_cancelled_as_their_operation_ends) {
   for (int round = 0; round < 200; ++round) {
     net::steady_timer timer(executor(test.scheduler()), std::chrono::microseconds(round % 20));

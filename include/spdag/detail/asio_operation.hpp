@@ -4,18 +4,10 @@
 // has finished with the operation's buffers, even if it has been cancelled.
 #pragma once
 
-#include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/bind_executor.hpp>
 #include <boost/system/system_error.hpp>
-#include <boost/version.hpp>
+#include <spdag/detail/asio_canceller.hpp>
 #include <spdag/promise.hpp>
-
-#if BOOST_VERSION >= 107700
-#include <boost/asio/bind_cancellation_slot.hpp>
-#include <boost/asio/cancellation_signal.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/strand.hpp>
-#endif
 
 namespace spdag {
 inline namespace v1 {
@@ -32,73 +24,6 @@ template <class Initiation>
 unknown_executor executor_of(const Initiation& /*start*/, long /*fallback*/) {
   return {};
 }
-
-#if BOOST_VERSION >= 107700
-
-/// Passes a cancel from any thread to an operation.
-///
-/// Each step of a composed operation changes the signal's slot, and an executor may run several functions at once. So
-/// the steps and the signal share a strand of the operation's executor.
-class asio_canceller {
- public:
-  /// Gives the handler to start the operation with. It comes before any other thread can know of this.
-  template <class Executor, class Handler>
-  auto attach(const Executor& where, Handler handler) {
-    if constexpr (std::is_constructible_v<boost::asio::any_io_executor, const Executor&>) {
-      link_ = std::make_shared<link>(where);
-      return boost::asio::bind_executor(link_->steps,
-                                        boost::asio::bind_cancellation_slot(link_->signal.slot(), std::move(handler)));
-    } else {
-      return handler;
-    }
-  }
-
-  SPDAG_PER_MODE void request() noexcept {
-    // The lock keeps the operation from ending, after which its executor's context might be destroyed.
-    const std::lock_guard guard(lock_);
-    if (!link_) return;
-    SPDAG_TRY {
-      boost::asio::post(link_->steps, [weak = std::weak_ptr<link>(link_)] {
-        if (const auto pending = weak.lock()) pending->signal.emit(boost::asio::cancellation_type::terminal);
-      });
-    }
-    SPDAG_CATCH(...) {
-      // Without the memory to ask, the operation runs to its end, as does one that cannot be cancelled.
-    }
-  }
-
-  /// Lets go of all that belongs to Asio, since the future may outlive the context.
-  void detach() noexcept {
-    std::shared_ptr<link> ended;
-    const std::lock_guard guard(lock_);
-    ended.swap(link_);
-  }
-
- private:
-  struct link {
-    explicit link(const boost::asio::any_io_executor& where) : steps(where) {}
-
-    boost::asio::strand<boost::asio::any_io_executor> steps;
-    boost::asio::cancellation_signal signal;
-  };
-
-  std::mutex lock_;
-  std::shared_ptr<link> link_;
-};
-
-#else
-
-/// Before Boost 1.77, Asio has no way to cancel one operation.
-struct asio_canceller {
-  template <class Executor, class Handler>
-  Handler attach(const Executor& /*where*/, Handler handler) {
-    return handler;
-  }
-  void request() noexcept {}
-  void detach() noexcept {}
-};
-
-#endif
 
 template <class T>
 struct SPDAG_PER_MODE asio_state final : future_state<T> {
