@@ -50,14 +50,19 @@ int program(const example::arguments& given) {
   const spdag::asio::executor workers(spdag::default_scheduler());
   tcp::acceptor listener(workers, tcp::endpoint(net::ip::address_v4::loopback(), 0));
 
+  std::vector<std::pair<tcp::socket, tcp::socket>> connections;
+  for (int client = 0; client < clients; ++client) {
+    tcp::socket server(workers);
+    server.async_connect(listener.local_endpoint(), use_future).get();
+    connections.emplace_back(std::move(server), listener.async_accept(use_future).get());
+  }
+
   // Each task owns its socket. So if one fails, the socket closes, and the task at the other end stops waiting.
   spdag::finish([&] {
-    for (int client = 0; client < clients; ++client) {
-      tcp::socket server(workers);
-      server.async_connect(listener.local_endpoint(), use_future).get();
-      tcp::socket peer = listener.async_accept(use_future).get();
-      spdag::async([peer = std::move(peer)]() mutable { serve(peer); });
-      spdag::async([server = std::move(server), client]() mutable { ask(server, client); });
+    int client = 0;
+    for (auto& ends : connections) {
+      spdag::async([peer = std::move(ends.second)]() mutable { serve(peer); });
+      spdag::async([server = std::move(ends.first), seed = client++]() mutable { ask(server, seed); });
     }
   });
   std::printf("%d clients got %d right answers\n", clients, clients * requests_per_client);
