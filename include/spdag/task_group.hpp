@@ -24,8 +24,23 @@ struct group_core {
   /// Adds a task whose body the caller fills in before end_run. The slot is null if that is not quick.
   SPDAG_API slot try_begin_run() noexcept;
   SPDAG_API static void end_run(group_queue& locked) noexcept;
-  /// Takes `body`, also if it throws.
-  SPDAG_API void run(const group_body& body);
+  /// Takes `body`, also if it throws. With `holds_back`, a caller whose queue is long lets other tasks run.
+  SPDAG_API void run(const group_body& body, bool holds_back);
+
+  template <class F>
+  SPDAG_PER_MODE SPDAG_INLINE void add(F&& f, bool holds_back) {
+    using stored = group_callable<std::decay_t<F>>;
+    auto bytes = stored::prepare(std::forward<F>(f));
+    // Writing straight into the queue spares the processor a wide load of what it has just stored in parts.
+    if (const slot free = try_begin_run(); SPDAG_LIKELY(free.body != nullptr)) {
+      stored::put(*free.body, bytes);
+      return end_run(*free.locked);
+    }
+    group_body body;
+    stored::put(body, bytes);
+    run(body, holds_back);
+  }
+
   SPDAG_API void wait();
   SPDAG_API void cancel() noexcept;
   SPDAG_API void close() noexcept;
@@ -59,16 +74,7 @@ class task_group {
     static_assert(std::is_invocable_v<callable&>, "task_group::run takes one callable with no arguments");
     static_assert(std::is_void_v<std::invoke_result_t<callable&>>,
                   "a task of a task_group has nowhere to put a result: return void");
-    using stored = detail::group_callable<callable>;
-    auto bytes = stored::prepare(std::forward<F>(f));
-    // Writing straight into the queue spares the processor a wide load of what it has just stored in parts.
-    if (const detail::group_core::slot free = core_.try_begin_run(); SPDAG_LIKELY(free.body != nullptr)) {
-      stored::put(*free.body, bytes);
-      return detail::group_core::end_run(*free.locked);
-    }
-    detail::group_body body;
-    stored::put(body, bytes);
-    core_.run(body);
+    core_.add(std::forward<F>(f), true);
   }
 
   /// Returns when the group has no task left. Rethrows one failure, or else throws `cancelled` if cancel() made

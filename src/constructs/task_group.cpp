@@ -564,7 +564,7 @@ group_core::slot group_core::try_begin_run() noexcept {
 
 void group_core::end_run(group_queue& locked) noexcept { locked.lock.leave(); }
 
-void group_core::run(const group_body& body) {
+void group_core::run(const group_body& body, bool holds_back) {
   const bool is_task = running_scheduler() != nullptr;
   observed_task* const adder = is_task ? observed() : observed_thread::current().task();
   const unobserved paused(adder);
@@ -578,7 +578,7 @@ void group_core::run(const group_body& body) {
   if (adder != nullptr) observe(*adder, *this, task.body);
   const bool is_over_limit = is_task && current_job().isolated ? (add_offer(queue, task), false) : enqueue(queue, task);
   undo.dismiss();
-  if (is_over_limit) hold_back(queue);
+  if (is_over_limit && holds_back) hold_back(queue);
 }
 
 void group_core::wait() {

@@ -30,6 +30,19 @@ TEST(task_group, reports_a_cancellation_or_a_failure_and_is_then_as_new) {
   EXPECT_TRUE(has_run);
 }
 
+TEST(task_group, runs_no_task_on_a_thread_that_is_adding_one) {
+  static thread_local bool is_adding = false;
+  std::atomic<int> intruders{0};
+  tbb::task_group group;
+  tbb::task_arena(1).execute([&] {
+    is_adding = true;
+    for (int i = 0; i < 20'000; ++i) group.run([&] { intruders += is_adding ? 1 : 0; });
+    is_adding = false;
+    group.wait();
+  });
+  EXPECT_EQ(intruders, 0);
+}
+
 TEST(task_group, waits_for_a_deferred_task) {
   tbb::task_group group;
   std::atomic<int> calls{0};

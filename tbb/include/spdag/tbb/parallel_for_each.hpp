@@ -4,7 +4,6 @@
 #include <deque>
 #include <iterator>
 #include <spdag/parallel_for_each.hpp>
-#include <spdag/task_group.hpp>
 #include <spdag/tbb/parallel_for.hpp>
 
 namespace tbb {
@@ -76,7 +75,7 @@ class feeding_visitor final : public feeder<Item> {
   }
 
   const Body& body_;
-  spdag::task_group added_;
+  unbounded_group added_;
 };
 
 template <class Iterator, class Visitor>

@@ -8,6 +8,29 @@
 namespace tbb {
 inline namespace spdag_v1 {
 
+namespace impl {
+
+/// spdag's task_group, except that no other task runs on a thread while it adds one. oneTBB's users count on that: CGAL
+/// keeps a batch in thread-local memory across the call. So memory follows the number of tasks, as it does in oneTBB.
+class unbounded_group {
+ public:
+  unbounded_group() noexcept {}  // NOLINT(modernize-use-equals-default): as for spdag's.
+  unbounded_group(const unbounded_group&) = delete;
+  unbounded_group& operator=(const unbounded_group&) = delete;
+  ~unbounded_group() { core_.close(); }
+
+  template <class F>
+  SPDAG_INLINE void run(F&& f) {
+    core_.add(std::forward<F>(f), false);
+  }
+  void wait() { core_.wait(); }
+
+ private:
+  spdag::detail::group_core core_;
+};
+
+}  // namespace impl
+
 enum task_group_status { not_complete, complete, canceled };
 
 class missing_wait : public std::exception {
@@ -159,7 +182,7 @@ class SPDAG_TBB_SHARED task_group {
   task_group_context& context_;
   std::atomic<bool> needs_wait_{false}, has_skipped_{false}, has_deferred_{false};
   std::atomic<std::uint32_t> handles_{0};  // Deferred tasks that have yet to be destroyed.
-  spdag::task_group tasks_;
+  impl::unbounded_group tasks_;
 };
 
 }  // namespace spdag_v1
