@@ -42,6 +42,8 @@ struct group_core {
   }
 
   SPDAG_API void wait();
+  /// Returns at once in a task. Any other thread sleeps until the group has no task, and runs none of them.
+  SPDAG_API void await_as_outsider();
   SPDAG_API void cancel() noexcept;
   SPDAG_API void close() noexcept;
 

@@ -591,6 +591,10 @@ void group_core::wait() {
   if (SPDAG_UNLIKELY(flag.is_set() || errors.happened() || extras != nullptr)) report(*this);
 }
 
+void group_core::await_as_outsider() {
+  while (running_scheduler() == nullptr && tally.unfinished() != 0) sleep_on(*this, true, [] { return false; });
+}
+
 void group_core::cancel() noexcept {
   sanitizer::release(&flag);
   cancel_scope::announce_change(&flag, flag.set());

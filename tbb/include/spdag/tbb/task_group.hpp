@@ -23,7 +23,13 @@ class unbounded_group {
   SPDAG_INLINE void run(F&& f) {
     core_.add(std::forward<F>(f), false);
   }
-  void wait() { core_.wait(); }
+
+  /// The scheduler has a thread for each core already. One more would preempt the holders of spin locks, such as
+  /// CGAL's.
+  SPDAG_INLINE void wait() {
+    if (SPDAG_UNLIKELY(spdag::detail::this_worker().needs_attention())) core_.await_as_outsider();
+    core_.wait();
+  }
 
  private:
   spdag::detail::group_core core_;
