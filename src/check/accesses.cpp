@@ -31,7 +31,9 @@ SPDAG_INLINE std::uint64_t place_of(const task_state& task, const access& made) 
 }
 
 SPDAG_INLINE step& slot_of(std::uint64_t place, history from) noexcept {
-  return steps[(static_cast<std::uint32_t>(place) + (from << 14) + from) * 0x9e3779b1U >> 22];
+  step* found = &steps[(static_cast<std::uint32_t>(place) + (from << 14)) * 0x9e3779b1U >> 22];
+  asm("" : "+r"(found));  // GCC would work the address out again for each field.
+  return *found;
 }
 
 SPDAG_INLINE bool is_step(const step& known, const task_state& task, std::uint64_t place, history from) noexcept {
@@ -87,39 +89,43 @@ void check_bytes(thread_state& self, std::uintptr_t low, std::size_t size, bool 
   self.is_busy.set(false);
 }
 
-/// True if that was all there was to do: the access is aligned, its cells are alike, and its step is cached.
-template <std::size_t Size, bool IsWrite>
-SPDAG_INLINE bool try_check(const thread_state& self, const task_state& task, std::uintptr_t address,
-                            std::uintptr_t return_address) noexcept {
-  constexpr std::uint32_t count = (Size + cell_size - 1) / cell_size;
-  history* const cells = shadow::find(address);
-  if (SPDAG_UNLIKELY(address % Size != 0 || cells == nullptr)) return false;
-  const history from = cells[0];
-  for (std::uint32_t i = 1; i < count; ++i) {
-    if (SPDAG_UNLIKELY(cells[i] != from)) return false;
+template <std::uint32_t Count>
+SPDAG_INLINE bool are_alike(const history* cells) noexcept {
+  for (std::uint32_t i = 1; i < Count; ++i) {
+    if (cells[i] != cells[0]) return false;
   }
-  const unsigned bytes = Size >= cell_size ? 15 : ((1U << Size % cell_size) - 1) << address % cell_size;
-  const std::uint64_t place = place_of(task, {return_address, 0, bytes, IsWrite});
-  const step& known = slot_of(place, from);
-  if (SPDAG_UNLIKELY(!is_step(known, task, place, from))) return from == of_runtime;
-  const history to = known.to;
-  if (to == from) return true;
-  if (SPDAG_UNLIKELY(!self.stack->has_noted(stack_pointer()))) return false;
-  for (std::uint32_t i = 0; i < count; ++i) cells[i] = to;
-  histories::move_references(from, to, count);
   return true;
 }
 
+/// The end of a check whose step was cached. It is apart so that the commonest path needs no spare registers.
+template <std::uint32_t Count>
+[[gnu::noinline]] void take_step(thread_state& self, history* cells, const step& known) noexcept {
+  for (std::uint32_t i = 0; i < Count; ++i) cells[i] = known.to;
+  histories::move_references(known.from, known.to, Count);
+  note_stack_use(self);
+  self.is_busy.set(false);
+}
+
+/// The quick way is for an access that is aligned, whose cells are alike, and whose step is cached.
 template <std::size_t Size, bool IsWrite>
 SPDAG_INLINE void check(const void* pointer, const void* caller) noexcept {
+  constexpr std::uint32_t count = (Size + cell_size - 1) / cell_size;
   thread_state* const self = thread_state::current();
-  if (SPDAG_UNLIKELY(self == nullptr || self->watched == nullptr || self->is_busy.get())) return;
+  const task_state* const task = SPDAG_LIKELY(self != nullptr) ? self->watched : nullptr;
+  if (SPDAG_UNLIKELY(task == nullptr || self->is_busy.get())) return;
   const auto address = reinterpret_cast<std::uintptr_t>(pointer),
              return_address = reinterpret_cast<std::uintptr_t>(caller);
   self->accesses.count();
-  if (SPDAG_LIKELY(turn::try_enter(*self) &&
-                   (try_check<Size, IsWrite>(*self, *self->watched, address, return_address))))
-    return self->is_busy.set(false);
+  history* const cells = SPDAG_LIKELY(turn::try_enter(*self)) ? shadow::find(address) : nullptr;
+  if (SPDAG_LIKELY(address % Size == 0 && cells != nullptr && are_alike<count>(cells))) {
+    const history from = cells[0];
+    const unsigned bytes = Size >= cell_size ? 15 : ((1U << Size % cell_size) - 1) << address % cell_size;
+    const std::uint64_t place = place_of(*task, {return_address, 0, bytes, IsWrite});
+    const step& known = slot_of(place, from);
+    if (SPDAG_LIKELY(is_step(known, *task, place, from)))
+      return SPDAG_LIKELY(known.to == from) ? self->is_busy.set(false) : take_step<count>(*self, cells, known);
+    if (from == of_runtime) return self->is_busy.set(false);
+  }
   check_slowly(*self, address, Size, IsWrite, return_address);
 }
 

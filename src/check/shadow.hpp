@@ -16,7 +16,7 @@ class shadow {
   /// Null if nothing near `address` has been used. The next cells follow it, up to a multiple of chunk_size.
   SPDAG_INLINE static history* find(std::uintptr_t address) noexcept {
     history* const chunk = chunk_of(address);
-    return chunk != nullptr ? chunk + address % chunk_size / cell_size : nullptr;
+    return SPDAG_LIKELY(chunk != nullptr) ? chunk + address % chunk_size / cell_size : nullptr;
   }
 
   static history& at(std::uintptr_t address) noexcept {
