@@ -20,12 +20,12 @@ inline namespace v1 {
 namespace detail {
 
 /// Which elements of a stretch are kept.
-class SPDAG_PER_MODE selection {
+class SPDAG_PER_MODE kept_elements {
  public:
   static constexpr std::size_t most_blocks = 512, longest_block = 2048, longest_stretch = most_blocks * longest_block;
 
   /// Has room for stretches of up to `size` elements.
-  explicit selection(std::size_t size)
+  explicit kept_elements(std::size_t size)
       : grain_((size + most_blocks - 1) / most_blocks),
         words_in_block_((grain_ + word_bits - 1) / word_bits),
         marks_(new word[words_in_block_ * ((size + grain_ - 1) / grain_)]) {}
@@ -128,12 +128,12 @@ SPDAG_PER_MODE Out parallel_copy_if(In first, End last, Out out, Predicate&& pre
   const detail::callable_t<Predicate>& shared = predicate;
   return detail::start_construct([&] {
     detail::stretch<In, End> part(first, last);
-    if (!part.advance(detail::selection::longest_stretch)) return std::move(out);
-    detail::selection kept(part.size());  // No later stretch is longer than the first.
+    if (!part.advance(detail::kept_elements::longest_stretch)) return std::move(out);
+    detail::kept_elements kept(part.size());  // No later stretch is longer than the first.
     do {
       kept.choose(part, shared);
       out = kept.copy(part, std::move(out));
-    } while (part.advance(detail::selection::longest_stretch));
+    } while (part.advance(detail::kept_elements::longest_stretch));
     return std::move(out);
   });
 }

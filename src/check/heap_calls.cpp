@@ -31,8 +31,6 @@ void* __real_mmap(void* address, std::size_t size, int protection, int flags, in
 
 namespace {
 
-std::uintptr_t number(const void* pointer) noexcept { return reinterpret_cast<std::uintptr_t>(pointer); }
-
 // The caller of operator new, which is of more interest than the line in the standard library that calls malloc.
 __thread const void* caller_of_new = nullptr;
 

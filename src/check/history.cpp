@@ -80,7 +80,8 @@ SPDAG_INLINE history histories::push(access_record fresh, history older) noexcep
   fresh.older_write = next.is_write ? older : next.older_write;
   fresh.unlike = next.locks == fresh.locks ? next.unlike : older;
   fresh.references = 1;
-  const std::uint64_t digest = (fresh.strand << 40) + (std::uint64_t{fresh.site} << 28) + 16 * older + fresh.bytes;
+  const std::uint64_t digest =
+      (fresh.strand << 40) + (std::uint64_t{fresh.site} << 28) + std::uint64_t{16} * older + fresh.bytes;
   history& recent = recent_records[digest * 0x9e3779b97f4a7c15 >> 52];
   if (access_record& twin = records[recent];
       twin.references != 0 && twin.older == older && twin.strand == fresh.strand && are_alike(twin, fresh)) {

@@ -52,7 +52,8 @@ class histories {
 
   SPDAG_INLINE static void retain(history kept, std::uint32_t count = 1) noexcept { records[kept].references += count; }
   SPDAG_INLINE static void release(history dropped, std::uint32_t count = 1) noexcept {
-    if (SPDAG_UNLIKELY((records[dropped].references -= count) == 0)) free(dropped);
+    records[dropped].references -= count;
+    if (SPDAG_UNLIKELY(records[dropped].references == 0)) free(dropped);
   }
   /// For a caller that knows of another reference to `from`.
   SPDAG_INLINE static void move_references(history from, history to, std::uint32_t count) noexcept {

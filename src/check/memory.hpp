@@ -11,6 +11,8 @@ namespace spdag {
 inline namespace v1 {
 namespace detail::checker {
 
+inline std::uintptr_t number(const void* pointer) noexcept { return reinterpret_cast<std::uintptr_t>(pointer); }
+
 /// Forgets the accesses to a range, and the locks and atomics in it.
 void forget_range(std::uintptr_t low, std::uintptr_t high) noexcept;
 

@@ -33,8 +33,6 @@ namespace {
 
 std::uint32_t threads_begun = 0;
 
-std::uintptr_t number(const void* pointer) noexcept { return reinterpret_cast<std::uintptr_t>(pointer); }
-
 void hear(happening what, const void* object, std::size_t size) noexcept {
   const turn held;
   if (!held) return;
@@ -124,7 +122,7 @@ void begin_thread(const strand_set& before) noexcept {
   const turn held;
   self.older = thread_state::newest.get();
   thread_state::newest.set(&self);
-  auto* const first = new task_state(threads_begun++, before);
+  auto* const first = make_or_stop<task_state>(threads_begun++, before);
   program_observer::exchange_task(first);
   activate(self, first);
 }

@@ -72,14 +72,13 @@ task_state::task_state(const point& its_scope, const strand_set& start, lock_set
 void task_state::run_construct(function_ref<void(dag_point&)> body) {
   const unobserved paused(this);
   guarded<construct> call;
-  construct* whole = nullptr;
-  if (const turn held{thread_state::current_afresh()}) whole = &call.make(*this, &call);
+  construct& whole = (turn(thread_state::current_afresh()), call.make(*this, &call));
   const scope_guard finish([&] {
     const turn held{thread_state::current_afresh()};
     call->end();
     call.destroy();
   });
-  body(*whole);
+  body(whole);
 }
 
 point_ptr task_state::make_future() noexcept {
@@ -109,7 +108,7 @@ point::~point() {
 
 point_ptr point::fork(after_fork rest) noexcept {
   const turn held;
-  std::unique_ptr<point> made(new point(whole_));
+  std::unique_ptr<point> made(make_or_stop<point>(whole_));
   task_state* const running = task_state::running(held.self());
   if (running == nullptr) {
     made->reached_ = reached_;
@@ -244,7 +243,8 @@ void change_ignoring(int by) noexcept {
 
 construct* begin_loop(const void* in_frame, bool is_signed) noexcept {
   const turn held;
-  return held && held.self().active != nullptr ? new construct(*held.self().active, in_frame, is_signed) : nullptr;
+  return held && held.self().active != nullptr ? make_or_stop<construct>(*held.self().active, in_frame, is_signed)
+                                               : nullptr;
 }
 
 void end_loop(construct* loop) noexcept {

@@ -99,6 +99,8 @@ class point : public dag_point {
  public:
   /// A future, which `maker` makes now.
   explicit point(task_state& maker) noexcept : point(maker, true) {}
+  /// A part of `whole`, which nothing leads to yet.
+  explicit point(const point* whole) noexcept : whole_(whole) {}
   ~point() override;
 
   point_ptr fork(after_fork rest) noexcept override;
@@ -122,8 +124,6 @@ class point : public dag_point {
 
  private:
   friend class task_state;
-
-  explicit point(const point* whole) noexcept : whole_(whole) {}
 
   const point* whole_ = this;  // The construct or future that it is a part of, which may be gone.
   std::uint32_t thread_ = 0;

@@ -7,6 +7,7 @@
 #include <exception>
 
 #include "check/entry_point.hpp"
+#include "check/fatal.hpp"
 #include "check/ordering.hpp"
 #include "check/start.hpp"
 #include "check/tasks.hpp"
@@ -60,6 +61,9 @@ int awaited(int result, const void* condition, const void* mutex) noexcept {
 }
 
 struct thread_start {
+  thread_start(void* (*its_routine)(void*), void* its_argument) noexcept
+      : routine(its_routine), argument(its_argument) {}
+
   void* (*routine)(void*);
   void* argument;
   strand_set before;
@@ -159,7 +163,7 @@ SPDAG_ENTRY_POINT int pthread_create(pthread_t* thread, const pthread_attr_t* at
                                      void* argument) noexcept {
   thread_start* start = nullptr;
   if (const turn held{}) {
-    start = new thread_start{routine, argument, {}};
+    start = make_or_stop<thread_start>(routine, argument);
     if (task_state* const creator = held.self().active) creator->lead_to(start->before);
   }
   if (start == nullptr) return SPDAG_NEXT(pthread_create, thread, attributes, routine, argument);

@@ -9,6 +9,7 @@
 
 #include <cstdint>
 
+#include "check/fatal.hpp"
 #include "check/strand_set.hpp"
 #include "observer/observer.hpp"
 
@@ -73,7 +74,10 @@ class turn {
   }
 
   SPDAG_INLINE explicit operator bool() const noexcept { return self_ != nullptr; }
-  SPDAG_INLINE thread_state& self() const noexcept { return *self_; }
+  SPDAG_INLINE thread_state& self() const noexcept {
+    if (SPDAG_UNLIKELY(self_ == nullptr)) stop_checking("spdag was used on a thread that began before the checker did");
+    return *self_;
+  }
 
   /// Marks the thread as busy. False if it has not got the turn.
   SPDAG_INLINE static bool try_enter(thread_state& self) noexcept {

@@ -152,7 +152,7 @@ std::set<unsigned> reported_variables(const step& program) {
   int status = 0;
   wait(&status);
   require(status == 0);
-  std::rewind(log);
+  require(std::fseek(log, 0, SEEK_SET) == 0);
   std::set<unsigned> found;
   for (std::array<char, 4096> line; std::fgets(line.data(), line.size(), log) != nullptr;) {
     const std::string_view start = "spdag::check: race on ";
