@@ -1,7 +1,16 @@
 # Compiles and runs every C++ block of the README and the manual. A block with a main is a program of its own; the
-# others become the bodies of functions that one program calls in turn.
+# others become the bodies of functions that one program calls in turn. sessions.cmake takes the blocks that are files of
+# a project, and checks what its programs print.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+
+# An unchanged file keeps its time, so that editing a page's prose compiles nothing.
+function(write_if_changed path content)
+  file(WRITE ${path}.new "${content}")
+  configure_file(${path}.new ${path} COPYONLY)
+endfunction()
+
+include(sessions.cmake)
 
 function(add_doc_program name code)
   set(library spdag::spdag)
@@ -14,8 +23,7 @@ function(add_doc_program name code)
     return()
   endif()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-  file(WRITE ${source}.new "${code}")
-  configure_file(${source}.new ${source} COPYONLY)
+  write_if_changed(${source} "${code}")
   add_executable(docs_${name} ${source})
   target_link_libraries(docs_${name} PRIVATE ${library} Threads::Threads)
   target_compile_options(docs_${name} PRIVATE -O0 -UNDEBUG)
@@ -30,6 +38,8 @@ set(fragments "")
 foreach(page IN LISTS pages)
   cmake_path(GET page STEM stem)
   file(READ ${page} text)
+  add_doc_sessions(${stem} "${text}")
+  string(REGEX REPLACE "${file_block}" "" text "${text}")
   set(number 0)
   while(text MATCHES "```cpp\n([^`]*)```(.*)")
     set(block "${CMAKE_MATCH_1}")
@@ -48,6 +58,16 @@ foreach(header algorithm atomic cassert chrono memory mutex numeric sstream stde
   string(APPEND prelude "#include <${header}>\n")
 endforeach()
 add_doc_program(fragments "${prelude}int main() {\n${fragments}}\n")
+
+add_test(NAME docs/links COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/links.cmake)
+set_tests_properties(docs/links PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT})
+
+# The target `dag_pictures` redraws each picture of choosing.md.
+add_executable(docs_dag_pictures EXCLUDE_FROM_ALL dag_pictures.cpp)
+target_link_libraries(docs_dag_pictures PRIVATE spdag::spdag)
+spdag_enable_warnings(docs_dag_pictures)
+add_custom_target(dag_pictures VERBATIM
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/draw_dags.sh $<TARGET_FILE:docs_dag_pictures> ${PROJECT_SOURCE_DIR}/docs/images)
 
 # The target `graph_pictures` redraws each picture of graphs.md from the graph `g` of the block above it.
 add_custom_target(graph_pictures)
