@@ -91,10 +91,19 @@ bool task_state::pause() noexcept {
   note_stack_use(self);  // Other tasks may use this one's frames meanwhile.
   if (self.active != this) return false;
   activate(self, nullptr);
+  paused_on_ = &self;
   return true;
 }
 
-void task_state::resume() noexcept { activate(*thread_state::current(), this); }
+// A thread that makes blocking calls for one task after another uses the same stack for each.
+void task_state::resume() noexcept {
+  thread_state& self = *thread_state::current();
+  if (paused_on_ != &self) {
+    const turn held(&self);
+    forget_stack_below_here(self);
+  }
+  activate(self, this);
+}
 
 point::point(task_state& maker, bool is_future) noexcept
     : thread_(maker.thread), ignoring_(is_future ? 0 : maker.ignoring), is_submitted_(is_future || maker.is_submitted) {

@@ -83,6 +83,8 @@ class task_state final : public observed_task {
   call_stack calls;
 
  private:
+  const thread_state* paused_on_ = nullptr;
+
   // Every strand after `last_edge` is of `last_family`, and no edge has left that since.
   static inline strand_id last_edge = 0;
   static inline const task_state* last_family = nullptr;

@@ -33,6 +33,7 @@ CLEAN(reused_stacks) {
   spdag::finish([] {
     for (int i = 0; i < 2000; ++i) spdag::async([i] { scribble(i % 100); }), scribble(i % 50);
   });
+  spdag::parallel_for(0, 20, [](int) { spdag::blocking([] { scribble(10); }); });
   spdag::parallel_for(0, 3, [](int) { require(nest(20'000) == 20'000); });
 }
 
