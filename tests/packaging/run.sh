@@ -166,7 +166,7 @@ check_tbb() {
   quietly "$cxx" -std=c++17 "$sources/ported.cpp" -o ported "${flags[@]}"
   succeeds '^42$' ./ported
   succeeds '^42$' env SPDAG_TRACE=trace.json installed/ported
-  succeeds '.' grep -m1 -o running trace.json
+  succeeds '"name":"run"' cat trace.json
 }
 
 check_deb() {
