@@ -28,7 +28,9 @@ void reduce_pieces(Range& range, Body& body, allowance left, task_group_context&
         if (is_stolen && !run_task(context, [&] { own.emplace(body, split()); })) return;
         reduce_pieces<IsDeterministic>(upper, own ? *own : body, left.upper(is_stolen), context);
       });
-  if (own) run_task(context, [&] { body.join(*own); });
+  // libstdc++'s is_sorted cancels once any body has its answer, so bodies are joined after a cancellation too.
+  const auto join = [&] { body.join(*own); };
+  if (own && !run_task(context, join)) join();
 }
 
 template <bool IsDeterministic, class Range, class Body, class... Options>
