@@ -12,24 +12,14 @@ directory=$builds/bench-constructs
 configure "$directory" -DSPDAG_BUILD_BENCH=ON -DSPDAG_BUILD_TESTS=OFF -DSPDAG_WITH_MPI=OFF
 build "$directory" --target "${@/%/_on_spdag}" "${@/%/_on_TBB}"
 
-# Keeps the quickest line for each piece of work, in the order in which they first appear.
-best() {
-  awk -F '\t' 'NF && !($1 in time) { order[++count] = $1 }
-    NF && (!($1 in time) || $2 + 0 < time[$1]) { time[$1] = $2 + 0; line[$1] = $0 }
-    END { for (i = 1; i <= count; ++i) print line[order[i]] }'
-}
-
 echo "| Work | Serial, µs | oneTBB | spdag::tbb | oneTBB's time over spdag's |"
 echo '|---|--:|--:|--:|--:|'
 for name; do
   program=$directory/bench/tbb/${name}_on_
-  theirs='' ours='' serial=''
-  for _ in 1 2 3; do
-    theirs+=$("${program}TBB")$'\n'
-    ours+=$("${program}spdag")$'\n'
-    [[ $name != standard ]] || serial+=$("${program}TBB" serial)$'\n'
-  done
-  paste <(best <<<"$theirs") <(best <<<"$ours") <(best <<<"$serial") | awk -F '\t' '
+  theirs=$("${program}TBB")
+  ours=$("${program}spdag")
+  serial=$([[ $name != standard ]] || "${program}TBB" serial)
+  paste <(echo "$theirs") <(echo "$ours") <(echo "$serial") | awk -F '\t' '
     function shown(time) { return time == "" ? "" : sprintf(time < 100 ? "%.2f" : "%.0f", time) }
     $3 != $6 { print $1 ": oneTBB gives " $3 ", and spdag " $6; exit 1 }
     { printf "| %s | %s | %s | %s | %.2f |\n", $1, shown($8), shown($2), shown($5), $2 / $5 }'
