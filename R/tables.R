@@ -1,5 +1,5 @@
 # usage: Rscript tables.R DIRECTORY
-# Writes tables.md, with each table of docs/performance.md that has rows in the directory's CSV files.
+# Writes tables.md, with each table of docs/reference/performance.md that has rows in the directory's CSV files.
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 here <- dirname(gsub("~+~", " ", script, fixed = TRUE))

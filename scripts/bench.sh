@@ -9,7 +9,7 @@ usage() {
 usage: $0 [--quick] [--out DIR] [OPTION...]
 Times spdag and its rivals, prints a summary, and writes results.csv, tables.md and the figures to DIR, by default
 results.
-  --update-docs               makes every measured table and figure of docs/performance.md and the README, in about
+  --update-docs               makes every measured table and figure of docs/reference/performance.md and the README, in about
                               ten minutes after the build, and writes them into those pages
   --quick                     small sizes, which take a minute or two in all
   --scale tenfold|paper       larger sizes than the default
@@ -18,7 +18,7 @@ results.
                               filters; --list shows the workloads and runtimes
   --rounds N  --seed N  --size N  --timeout SECONDS
   --cutoff N                  this many levels fork in the tuned study, instead of the workload's own
-  --published                 only the runs behind docs/performance.md
+  --published                 only the runs behind docs/reference/performance.md
   --slow SECONDS              do not repeat a run that takes longer
   --minutes N                 after the first round, begin none that would end later
 Unless a filter or --published is given, it ends with scripts/simulate.sh, for the speed-up on simulated cores.
@@ -86,7 +86,7 @@ if [[ -n $out && $status -le 1 ]]; then
     Rscript "$root/R/figures.R" "$out"
   fi
   if [[ $updates_docs ]]; then
-    Rscript "$root/R/update_pages.R" "$out/tables.md" "$root/README.md" "$root/docs/performance.md" || status=1
+    Rscript "$root/R/update_pages.R" "$out/tables.md" "$root/README.md" "$root/docs/reference/performance.md" || status=1
     cp "$out/lead.png" "$out/stalls_simulated.png" "$root/docs/images"
   fi
 fi

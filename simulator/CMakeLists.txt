@@ -1,4 +1,4 @@
-# The simulator, and a copy of the library for it to run; see docs/simulator.md.
+# The simulator, and a copy of the library for it to run; see docs/internals/simulator.md.
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 OR SPDAG_SANITIZE)
   message(FATAL_ERROR "SPDAG_BUILD_SIMULATOR needs x86-64 and a build with no sanitizer")
 endif()

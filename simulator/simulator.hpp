@@ -1,5 +1,5 @@
-// Runs the shipped scheduler on many virtual cores, in virtual time, on one real thread. docs/simulator.md describes
-// the model and what it leaves out.
+// Runs the shipped scheduler on many virtual cores, in virtual time, on one real thread. docs/internals/simulator.md
+// describes the model and what it leaves out.
 //
 // The library is compiled with -fsanitize=thread and linked without that sanitizer, so that each of its memory
 // accesses calls memory_hooks.cpp. Its calls to the C library for threads, futexes and clocks reach system_hooks.cpp.
@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 /// The cores of a *group* share their last-level cache.
 inline constexpr unsigned cores_per_group = 8, cores_per_socket = 64;
 
-/// What each thing takes. docs/simulator.md says where each figure comes from.
+/// What each thing takes. docs/internals/simulator.md says where each figure comes from.
 struct cost_model {
   picoseconds access{500};              ///< A load or store that hits, with its share of the instructions round it.
   picoseconds locked = 2ns;             ///< What a read-modify-write or a sequentially consistent store adds.

@@ -71,7 +71,7 @@ int drive(int argc, char** argv) {
   app.add_option("--size", asked.size, "This size instead, in the workload's own unit")->needs("--workloads");
   app.add_option("--cutoff", asked.cutoff, "This many levels fork in the tuned study, instead of the workload's own")
       ->check(CLI::Range(1, 10'000));
-  app.add_flag("--published", is_published, "Only the runs behind docs/performance.md")
+  app.add_flag("--published", is_published, "Only the runs behind docs/reference/performance.md")
       ->excludes("--studies", "--workloads", "--runtimes");
   app.add_option("--seed", asked.seed, "For the inputs")->capture_default_str();
   app.add_option("--rounds", how.rounds, "Runs of each")->check(CLI::Range(1, 10'000))->capture_default_str();

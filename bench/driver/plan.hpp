@@ -31,7 +31,8 @@ bool passes(const std::vector<std::string>& filter, const std::string& name);
 /// Contenders for the same work are neighbours. Throws std::invalid_argument for a size that a workload cannot have.
 std::vector<trial> make_plan(const request& asked);
 
-/// The timed runs behind the tables of docs/performance.md, on one worker and on the most that were asked for.
+/// The timed runs behind the tables of docs/reference/performance.md, on one worker and on the most that were asked
+/// for.
 std::vector<trial> make_published_plan(const request& asked);
 
 }  // namespace bench

@@ -1,4 +1,4 @@
-// What a thread runs next. docs/scheduling.md states the policy, and says why nothing starves under it.
+// What a thread runs next. docs/reference/scheduling.md states the policy, and says why nothing starves under it.
 //
 // Within a *turn* a thread works depth first. Turns are timed only while something else is waiting for the thread, and
 // at the end of one the oldest waiter goes first. *New work* means tasks that no runnable fiber will come back to: jobs

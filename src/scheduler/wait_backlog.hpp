@@ -1,5 +1,6 @@
 // The waiters that a scheduler should not add to: tasks in line for a mutex or a semaphore, each of which holds a
-// stack, and nested runs that wait, each of which holds a thread. docs/scheduling.md gives the reasons for the rule.
+// stack, and nested runs that wait, each of which holds a thread. docs/reference/scheduling.md gives the reasons for
+// the rule.
 //
 // Invariant: `size_` is the sum of the lines' lengths and also of the jobs' counts, `jobs_` is how many of those counts
 // are not zero, and the bound is never below `least_`. The bound only steers a heuristic, so racing updates of it may

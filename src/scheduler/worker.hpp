@@ -83,7 +83,8 @@ struct worker : worker_base {
   } counts;
 };
 
-static_assert(sizeof(worker) < 16 * cache_line, "docs/guarantees.md says how much the process keeps for each");
+static_assert(sizeof(worker) < 16 * cache_line,
+              "docs/reference/guarantees.md says how much the process keeps for each");
 
 /// While one exists the calling thread is `self`, and the code that made it is the worker's first fiber.
 class thread_binding {

@@ -1,7 +1,8 @@
 # Compiles and runs every C++ block of the README and the manual. A block with a main is a program of its own; the
 # others become the bodies of functions that one program calls in turn. sessions.cmake takes the blocks that are files of
 # a project, and checks what its programs print.
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(PREPEND pages ${PROJECT_SOURCE_DIR}/README.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 
 # An unchanged file keeps its time, so that editing a page's prose compiles nothing.
@@ -71,8 +72,8 @@ add_custom_target(dag_pictures VERBATIM
 
 # The target `graph_pictures` redraws each picture of graphs.md from the graph `g` of the block above it.
 add_custom_target(graph_pictures)
-file(READ ${PROJECT_SOURCE_DIR}/docs/graphs.md text)
-while(text MATCHES "```cpp\n([^`]*)```\n\n![^(]*\\(images/([a-z_]+)\\.svg\\)(.*)")
+file(READ ${PROJECT_SOURCE_DIR}/docs/guide/graphs.md text)
+while(text MATCHES "```cpp\n([^`]*)```\n\n![^(]*\\(\\.\\./images/([a-z_]+)\\.svg\\)(.*)")
   set(name ${CMAKE_MATCH_2})
   set(text "${CMAKE_MATCH_3}")
   file(CONFIGURE OUTPUT ${name}.cpp @ONLY

@@ -1,4 +1,5 @@
-// Records a small use of each construct, and writes its dag to NAME.dot in the current directory, for docs/choosing.md.
+// Records a small use of each construct, and writes its dag to NAME.dot in the current directory, for
+// docs/guide/choosing.md.
 #include <cstdint>
 #include <fstream>
 #include <optional>

@@ -1,5 +1,5 @@
-# The lock-free protocols under Relacy; see docs/model-checking.md. shims/ comes first on the include path, so the
-# shipped headers get the checker's primitives. For that reason nothing here may link the library.
+# The lock-free protocols under Relacy; see docs/internals/model-checking.md. shims/ comes first on the include path, so
+# the shipped headers get the checker's primitives. For that reason nothing here may link the library.
 find_path(Relacy_INCLUDE_DIR relacy/relacy.hpp REQUIRED)
 
 add_executable(model_tests checker.cpp dependent_test.cpp deque_test.cpp handoff_test.cpp helping_queue_test.cpp

@@ -1,4 +1,4 @@
-// Nothing starves: whatever keeps the workers busy, other work still gets its turn. See docs/scheduling.md.
+// Nothing starves: whatever keeps the workers busy, other work still gets its turn. See docs/reference/scheduling.md.
 #include <atomic>
 #include <chrono>
 #include <mutex>

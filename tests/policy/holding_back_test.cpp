@@ -1,4 +1,4 @@
-// Workers do not pile up waiters, and yet start whatever the waiters may need. See docs/scheduling.md.
+// Workers do not pile up waiters, and yet start whatever the waiters may need. See docs/reference/scheduling.md.
 #include <atomic>
 #include <chrono>
 #include <fstream>

@@ -1,4 +1,4 @@
-# Tests that run on the simulator's virtual cores; see docs/simulator.md.
+# Tests that run on the simulator's virtual cores; see docs/internals/simulator.md.
 add_executable(simulated_tests main.cpp races_test.cpp ../random/delays_test.cpp ../random/random_programs_test.cpp)
 target_include_directories(simulated_tests PRIVATE ..)
 target_link_libraries(simulated_tests PRIVATE simulator_core spdag_simulated GTest::gtest)
