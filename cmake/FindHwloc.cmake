@@ -16,7 +16,8 @@ include(FindPackageHandleStandardArgs)
 find_package_handle_standard_args(Hwloc
   REQUIRED_VARS Hwloc_LIBRARY Hwloc_INCLUDE_DIR
   VERSION_VAR Hwloc_VERSION
-  REASON_FAILURE_MESSAGE "Install libhwloc-dev (Debian, Ubuntu) or hwloc-devel (Fedora), or set Hwloc_ROOT.")
+  REASON_FAILURE_MESSAGE "Install libhwloc-dev (Debian, Ubuntu) or hwloc-devel (Fedora), or set Hwloc_ROOT. \
+Or do without it: -DSPDAG_WITH_HWLOC=OFF.")
 
 if(Hwloc_FOUND AND NOT TARGET Hwloc::hwloc)
   add_library(Hwloc::hwloc UNKNOWN IMPORTED)

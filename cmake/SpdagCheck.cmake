@@ -8,7 +8,12 @@ find_library(Backtrace_ARCHIVE backtrace HINTS ${spdag_gcc_directory} NO_CMAKE_F
 find_file(Backtrace_HEADER backtrace.h HINTS ${spdag_gcc_directory}/include NO_CMAKE_FIND_ROOT_PATH)
 mark_as_advanced(Backtrace_ARCHIVE Backtrace_HEADER)
 
-if(SPDAG_SANITIZE OR CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*(address|thread|memory|leak)")
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__GLIBC__ climits SPDAG_HAS_GLIBC)
+
+if(NOT spdag_platform STREQUAL "linux" OR NOT SPDAG_HAS_GLIBC)
+  set(spdag_check_lacks "spdag::check needs glibc, and the linux back end")
+elseif(SPDAG_SANITIZE OR CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*(address|thread|memory|leak)")
   set(spdag_check_lacks "spdag::check cannot be used with a sanitizer; give it a build directory of its own")
 elseif(NOT Backtrace_ARCHIVE OR NOT Backtrace_HEADER)
   set(spdag_check_lacks "spdag::check needs libbacktrace, which was not found")

@@ -17,8 +17,10 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS libgoogle-perftools-dev)
 
 if("static" IN_LIST spdag_kinds)
   # Users link these themselves, and Boost keeps no binary interface from one release to the next.
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "libboost-context${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev, libhwloc-dev (>= ${Hwloc_VERSION})")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libboost-context${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev)
+  if(SPDAG_WITH_HWLOC)
+    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libhwloc-dev (>= ${Hwloc_VERSION})")
+  endif()
 else()
   set(CPACK_DEBIAN_PACKAGE_DEPENDS libboost-dev)
 endif()

@@ -39,7 +39,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_SOURCE_DIR}/dag/inclu
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/spdag-config.cmake.in ${spdag_generated}/spdag-config.cmake
   INSTALL_DESTINATION ${spdag_package_dir} NO_SET_AND_CHECK_MACRO)
 # Source that was written for an earlier release still builds. Binaries do not carry over, so SOVERSION is stricter.
-write_basic_package_version_file(${spdag_generated}/spdag-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(${spdag_generated}/spdag-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_SOURCE_DIR}/gdb/spdag-gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/spdag)
 install(FILES
   ${spdag_generated}/spdag-config.cmake
@@ -69,7 +69,7 @@ endfunction()
 function(spdag_write_pkg_config file)
   # Boost has no pkg-config file. That of hwloc would make --static ask for libraries, such as udev, that
   # distributions do not install with it.
-  spdag_link_flags(dependencies Boost::context Hwloc::hwloc)
+  spdag_link_flags(dependencies Boost::context ${spdag_hwloc})
   list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE loader)
   list(APPEND dependencies ${loader})
 

@@ -6,7 +6,7 @@ function(spdag_define_library target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${target}
     PUBLIC spdag::dag Boost::headers
-    PRIVATE Boost::context Hwloc::hwloc Threads::Threads ${CMAKE_DL_LIBS})
+    PRIVATE Boost::context ${spdag_hwloc} Threads::Threads ${CMAKE_DL_LIBS})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME spdag EXPORT_NAME spdag LINKER_LANGUAGE CXX)
   spdag_enable_sanitizers(${target})
   if(SPDAG_INJECT_DELAYS)
@@ -18,8 +18,10 @@ function(spdag_define_library target)
     set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
     # The default scheduler's threads outlive any dlclose, so their code must too. Only functions bind directly,
     # because a program may hold the one true copy of a variable.
-    target_link_options(${target} PRIVATE
-      LINKER:-z,nodelete LINKER:-Bsymbolic-functions LINKER:--version-script=${exports})
+    if(NOT APPLE)
+      target_link_options(${target} PRIVATE
+        LINKER:-z,nodelete LINKER:-Bsymbolic-functions LINKER:--version-script=${exports})
+    endif()
     set_target_properties(${target} PROPERTIES
       LINK_DEPENDS ${exports}
       VERSION ${PROJECT_VERSION}
@@ -29,8 +31,12 @@ function(spdag_define_library target)
   endif()
 endfunction()
 
-file(GLOB_RECURSE spdag_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
+file(GLOB spdag_sources CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/src/*/*.cpp ${PROJECT_SOURCE_DIR}/src/platform/${spdag_platform}/*.cpp)
 list(FILTER spdag_sources EXCLUDE REGEX "/src/(check|mpi)/[^/]*$")
+if(NOT SPDAG_WITH_HWLOC)
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/platform/topology_load.cpp PROPERTY COMPILE_DEFINITIONS SPDAG_WITHOUT_HWLOC)
+endif()
 add_library(spdag ${spdag_sources})
 add_library(spdag::spdag ALIAS spdag)
 spdag_define_library(spdag)
@@ -41,7 +47,9 @@ set_target_properties(spdag PROPERTIES
   VISIBILITY_INLINES_HIDDEN ON)
 # The inlined fork already puts all of the library's thread-local data in the static block, so reaching any of it need
 # not call the loader.
-target_compile_options(spdag PRIVATE -fno-semantic-interposition -ftls-model=initial-exec)
+if(NOT APPLE)
+  target_compile_options(spdag PRIVATE -fno-semantic-interposition -ftls-model=initial-exec)
+endif()
 spdag_protect_assembly(spdag)
 spdag_enable_warnings(spdag)
 

@@ -1,6 +1,6 @@
 # The simulator, and a copy of the library for it to run; see docs/internals/simulator.md.
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 OR SPDAG_SANITIZE)
-  message(FATAL_ERROR "SPDAG_BUILD_SIMULATOR needs x86-64 and a build with no sanitizer")
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 OR NOT spdag_platform STREQUAL "linux" OR NOT SPDAG_WITH_HWLOC OR SPDAG_SANITIZE)
+  message(FATAL_ERROR "SPDAG_BUILD_SIMULATOR needs x86-64, the linux back end, hwloc and a build with no sanitizer")
 endif()
 find_package(CLI11 2 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)

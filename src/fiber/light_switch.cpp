@@ -7,7 +7,7 @@
 // kind have a caller at a lower address.
 #include "fiber/light_switch.hpp"
 
-#if defined(__x86_64__)
+#if defined(__ELF__) && defined(__x86_64__)
 asm(R"(
   .pushsection .text
   .macro spdag_begin name
@@ -68,7 +68,7 @@ asm(R"(
   spdag_end spdag_v1_begin_stack
   .popsection
 )");
-#elif defined(__aarch64__)
+#elif defined(__ELF__) && defined(__aarch64__)
 asm(R"(
   .pushsection .text
   .macro spdag_begin name

@@ -16,7 +16,8 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-#if defined(__x86_64__) || defined(__aarch64__)
+// The assembly is written for ELF. Elsewhere, as on macOS, every switch is Boost's.
+#if defined(__ELF__) && (defined(__x86_64__) || defined(__aarch64__))
 inline constexpr bool has_light_switch = true;
 #else
 inline constexpr bool has_light_switch = false;

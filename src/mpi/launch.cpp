@@ -1,6 +1,5 @@
 #include "mpi/launch.hpp"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,6 +14,7 @@
 #include "mpi/binding.hpp"
 #include "mpi/hash.hpp"
 #include "mpi/team_state.hpp"
+#include "platform/affinity.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -106,7 +106,7 @@ void end_process() noexcept {
 void finalise_when_this_thread_ends() {
   has_started_mpi = true;
   static const scope_guard at_exit(end_process);
-  if (syscall(SYS_gettid) == getpid()) return;
+  if (is_main_thread()) return;
   thread_local const scope_guard at_thread_exit(end_thread);
 }
 

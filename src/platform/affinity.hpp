@@ -4,16 +4,19 @@
 #include <pthread.h>
 
 #include <cstddef>
-#include <spdag/version.hpp>
+#include <spdag/detail/config.hpp>
 #include <vector>
 
 namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-/// The mask of the thread whose id is the process's, in ascending order. The kernel keeps it after that thread has
+/// Whether the caller is the *main thread*, whose id is the process's.
+SPDAG_API bool is_main_thread() noexcept;
+
+/// The mask of the main thread, in ascending order. The kernel keeps it after that thread has
 /// exited, and in the child of a fork() it is the thread that forked. If the kernel will not tell, every online CPU.
-std::vector<int> main_thread_cpus();
+SPDAG_API std::vector<int> main_thread_cpus();
 
 /// Binds `thread` to the `count` CPUs at `cpus`. Binding is only a hint, so a failure is ignored.
 void bind_thread(pthread_t thread, const int* cpus, std::size_t count) noexcept;

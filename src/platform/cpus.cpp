@@ -1,7 +1,5 @@
 #include "platform/cpus.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <utility>
@@ -43,8 +41,6 @@ unsigned available_cpus() {
   const auto allowed = static_cast<unsigned>(allowed_cpus().size());
   return std::min(allowed, cgroup_cpu_quota().value_or(allowed));
 }
-
-int current_cpu() noexcept { return sched_getcpu(); }
 
 }  // namespace detail
 }  // namespace v1

@@ -1,10 +1,10 @@
 #include "platform/process.hpp"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <pthread.h>
 
 #include <new>
+
+#include "platform/loader.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -15,12 +15,7 @@ std::mutex process_mutex;
 
 // Worker threads outlive any dlclose, so their code must too, even if it was linked statically into a plugin. This
 // runs at load, when the loader's lock is ours: later, another thread could hold it while it waits for us.
-[[gnu::constructor]] void stay_loaded() noexcept {
-  Dl_info symbol{};
-  link_map* object = nullptr;
-  if (dladdr1(&process_mutex, &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return;
-  if (object->l_name[0] != '\0') dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-}
+[[gnu::constructor]] void stay_loaded() noexcept { keep_loaded(&process_mutex); }
 
 }  // namespace
 

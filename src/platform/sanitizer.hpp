@@ -5,22 +5,30 @@
 #include <cstddef>
 #include <spdag/detail/config.hpp>
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-#define SPDAG_WEAK __attribute__((weak, visibility("default")))
-extern "C" {
-SPDAG_WEAK void __tsan_acquire(void* address);
-SPDAG_WEAK void __tsan_release(void* address);
-SPDAG_WEAK void* __tsan_get_current_fiber();
-SPDAG_WEAK void* __tsan_create_fiber(unsigned flags);
-SPDAG_WEAK void __tsan_destroy_fiber(void* fiber);
-SPDAG_WEAK void __tsan_switch_to_fiber(void* fiber, unsigned flags);
-SPDAG_WEAK void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom, std::size_t size);
-SPDAG_WEAK void __sanitizer_finish_switch_fiber(void* fake_stack, const void** old_bottom, std::size_t* old_size);
-SPDAG_WEAK void __asan_unpoison_memory_region(const volatile void* address, std::size_t size);
-SPDAG_WEAK void __lsan_register_root_region(const void* address, std::size_t size);
-SPDAG_WEAK void __lsan_unregister_root_region(const void* address, std::size_t size);
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier, readability-identifier-naming)
+#ifdef __ELF__
+#define SPDAG_HOOK(result, name, parameters) \
+  extern "C" __attribute__((weak, visibility("default"))) result name parameters
+#else
+// Apple's linker refuses a weak symbol that nothing defines, so there the sanitizers are told nothing.
+#define SPDAG_HOOK(result, name, parameters) \
+  namespace spdag {                          \
+  inline result(*name) parameters = nullptr; \
+  }                                          \
+  static_assert(true)
+#endif
+SPDAG_HOOK(void, __tsan_acquire, (void* address));
+SPDAG_HOOK(void, __tsan_release, (void* address));
+SPDAG_HOOK(void*, __tsan_get_current_fiber, ());
+SPDAG_HOOK(void*, __tsan_create_fiber, (unsigned flags));
+SPDAG_HOOK(void, __tsan_destroy_fiber, (void* fiber));
+SPDAG_HOOK(void, __tsan_switch_to_fiber, (void* fiber, unsigned flags));
+SPDAG_HOOK(void, __sanitizer_start_switch_fiber, (void** fake_stack, const void* bottom, std::size_t size));
+SPDAG_HOOK(void, __sanitizer_finish_switch_fiber, (void* fake_stack, const void** old_bottom, std::size_t* old_size));
+SPDAG_HOOK(void, __asan_unpoison_memory_region, (const volatile void* address, std::size_t size));
+SPDAG_HOOK(void, __lsan_register_root_region, (const void* address, std::size_t size));
+SPDAG_HOOK(void, __lsan_unregister_root_region, (const void* address, std::size_t size));
+// NOLINTEND(bugprone-macro-parentheses, bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace spdag {
 inline namespace v1 {

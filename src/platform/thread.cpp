@@ -8,6 +8,7 @@
 #include <csignal>
 #include <memory>
 #include <spdag/detail/scope_guard.hpp>
+#include <system_error>
 #include <utility>
 
 #include "platform/affinity.hpp"
@@ -40,6 +41,23 @@ void unblock_faults_and_profilers() noexcept {
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
 }
 
+/// musl gives a thread 128 KiB of stack and macOS 512 KiB, which is too little for a user's hooks and blocking calls.
+pthread_t start_with_roomy_stack(void* (*routine)(void*), void* argument) {
+  constexpr std::size_t least_size = std::size_t{2} << 20;
+  pthread_attr_t attributes;
+  pthread_t thread{};
+  int error = pthread_attr_init(&attributes);
+  if (error == 0) {
+    std::size_t size = 0;
+    pthread_attr_getstacksize(&attributes, &size);
+    if (size < least_size) pthread_attr_setstacksize(&attributes, least_size);
+    error = pthread_create(&thread, &attributes, routine, argument);
+    pthread_attr_destroy(&attributes);
+  }
+  if (error != 0) throw std::system_error(error, std::generic_category(), "spdag: cannot start a thread");
+  return thread;
+}
+
 }  // namespace
 
 struct system_thread::orders {
@@ -56,13 +74,17 @@ struct system_thread::orders {
 
 system_thread::system_thread() {
   auto own = std::make_unique<orders>();
-  orders_ = own.get();
   // A thread begins with its starter's mask. If it set its own, a signal could come first.
   const sigset_t blocked = asynchronous_signals();
   sigset_t before;
   pthread_sigmask(SIG_BLOCK, &blocked, &before);
   const scope_guard restore([&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
-  thread_ = std::thread([own = std::move(own)] { own->follow(); });
+  const auto follow = [](void* given) -> void* {
+    std::unique_ptr<orders>(static_cast<orders*>(given))->follow();
+    return nullptr;
+  };
+  thread_ = start_with_roomy_stack(follow, own.get());
+  orders_ = own.release();
 }
 
 system_thread::~system_thread() {
@@ -70,17 +92,17 @@ system_thread::~system_thread() {
     begin(nullptr);
     join();
   }
-  if (thread_.joinable()) thread_.detach();
+  if (!is_joined_) pthread_detach(thread_);
 }
 
 void system_thread::bind(const std::vector<int>& cpus) noexcept {
   assert(orders_ != nullptr);
-  bind_thread(thread_.native_handle(), cpus.data(), cpus.size());
+  bind_thread(thread_, cpus.data(), cpus.size());
 }
 
 void system_thread::bind(int cpu) noexcept {
   assert(orders_ != nullptr);
-  bind_thread(thread_.native_handle(), &cpu, 1);
+  bind_thread(thread_, &cpu, 1);
 }
 
 void system_thread::begin(std::function<void()> body) noexcept {
@@ -94,8 +116,9 @@ void system_thread::begin(std::function<void()> body) noexcept {
 }
 
 void system_thread::join() noexcept {
-  assert(orders_ == nullptr);
-  thread_.join();
+  assert(orders_ == nullptr && !is_joined_);
+  pthread_join(thread_, nullptr);
+  is_joined_ = true;
 }
 
 }  // namespace detail

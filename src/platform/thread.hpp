@@ -5,9 +5,10 @@
 // its work, and neither fails nor blocks, so that may be done under a lock.
 #pragma once
 
+#include <pthread.h>
+
 #include <functional>
 #include <spdag/version.hpp>
-#include <thread>
 #include <vector>
 
 namespace spdag {
@@ -36,7 +37,8 @@ class system_thread {
   struct orders;
 
   orders* orders_ = nullptr;  // The thread owns these. Null once it has begun.
-  std::thread thread_;
+  pthread_t thread_{};
+  bool is_joined_ = false;
 };
 
 }  // namespace detail

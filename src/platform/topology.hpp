@@ -16,8 +16,8 @@ class topology {
   /// A flat machine: one package, in which every CPU is a core at distance 1 from the others.
   topology() = default;
 
-  /// The whole machine, whatever the caller's affinity mask; a flat one if hwloc fails. Takes milliseconds,
-  /// and runs the loader under a lock of hwloc's.
+  /// The whole machine, whatever the caller's affinity mask; a flat one if hwloc fails or is left out. Takes
+  /// milliseconds, and runs the loader under a lock of hwloc's.
   static topology load();
 
   /// What load() gives, loaded once and never destroyed. A caller that finds another thread stuck in that load gets a

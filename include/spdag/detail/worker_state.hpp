@@ -120,8 +120,8 @@ inline namespace v1 {
 namespace detail {
 
 /// A compiler would reuse the variable's address across calls, and a work_first strand or a coroutine may have changed
-/// threads in between. It cannot reuse the result of volatile assembly.
-#if defined(__x86_64__) && !defined(__clang_analyzer__)
+/// threads in between. It cannot reuse the result of volatile assembly. Only ELF lets that name the variable.
+#if defined(__ELF__) && defined(__x86_64__) && !defined(__clang_analyzer__)
 SPDAG_INLINE worker_state& this_worker() noexcept {
   worker_state* own;
   asm volatile(
@@ -130,7 +130,7 @@ SPDAG_INLINE worker_state& this_worker() noexcept {
       : "=r"(own));
   return *own;
 }
-#elif defined(__aarch64__)
+#elif defined(__ELF__) && defined(__aarch64__)
 SPDAG_INLINE worker_state& this_worker() noexcept {
   worker_state* own;
   std::uintptr_t offset;

@@ -56,10 +56,9 @@ std::size_t remembered() noexcept {
   return answer;
 }
 
-/// How many stacks fit in the kernel's limit on mappings if none of them merge. This leaves the rest of the program an
-/// eighth, since at that limit malloc and thread creation fail too.
+/// How many stacks fit in the kernel's limit on mappings if none of them merge.
 std::size_t count_separate_stacks() noexcept {
-  std::size_t mappings = 65530;  // The kernel's default.
+  std::size_t mappings = usual_mapping_limit;
   if (const int file = open("/proc/sys/vm/max_map_count", O_RDONLY | O_CLOEXEC); file >= 0) {
     std::array<char, 32> text{};
     // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the kernel answers at once.
@@ -67,9 +66,7 @@ std::size_t count_separate_stacks() noexcept {
     close(file);
     if (length > 0) std::from_chars(text.data(), text.data() + length, mappings);
   }
-  // A stack and its guard are two mappings. The sanitizers add their own, and ThreadSanitizer has few fibers.
-  const std::size_t each = sanitizer::checks_addresses() ? 4 : 2;
-  return std::min(mappings / 8 * 7 / each, sanitizer::checks_threads() ? 4000 : most_stacks);
+  return std::min(stacks_within(mappings), most_stacks);
 }
 
 /// 1 if guard regions work. An emulator may report success and install nothing, so the kernel is made to read one.
@@ -129,8 +126,7 @@ void* map_stack(std::size_t size) {
   if (has_room && bottom == nullptr) bottom = map_fresh(size);
   if (bottom != nullptr) return bottom;
   --stacks_in_use;
-  throw no_stack(has_room ? "spdag: cannot map a stack: out of memory, address space or mappings"
-                          : "spdag: out of stacks: too many tasks are waiting at once");
+  throw no_stack(has_room);
 }
 
 void release_pages(void* bottom, std::size_t size) noexcept {

@@ -1,6 +1,7 @@
 #include "platform/affinity.hpp"
 
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,8 @@
 #include <new>
 #include <numeric>
 #include <thread>
+
+#include "platform/cpus.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -31,6 +34,10 @@ cpu_mask make_mask(std::size_t capacity) noexcept {
 }
 
 }  // namespace
+
+bool is_main_thread() noexcept { return syscall(SYS_gettid) == getpid(); }
+
+int current_cpu() noexcept { return sched_getcpu(); }
 
 std::vector<int> main_thread_cpus() {
   std::vector<int> cpus;
