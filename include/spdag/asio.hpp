@@ -1,4 +1,5 @@
-// Boost.Asio on spdag: an executor, and a completion token that gives a future. spdag.hpp does not include this.
+/// @addtogroup topic_asio
+/// Boost.Asio on spdag: an executor, and a completion token that gives a future. spdag.hpp does not include this.
 #pragma once
 
 #include <spdag/detail/hide_macros.hpp>
@@ -35,6 +36,7 @@ namespace asio {
 /// io_context. The scheduler must outlive them, their operations, and every other use of the executor.
 class executor {
  public:
+  /// Makes an executor whose handlers run on `target`, which must outlive it and its copies.
   explicit executor(scheduler& target) noexcept : target_(&target) {}
 
   /// Submits `handler`, and never calls it or waits. Throws as submit does. As in Asio's thread_pool, an exception
@@ -44,23 +46,27 @@ class executor {
     target_->submit([own = std::decay_t<F>(std::forward<F>(handler))]() mutable noexcept { std::move(own)(); });
   }
 
-  /// These are the properties that Asio asks about, through boost::asio::query and require.
+  /// Gives Asio the context that holds the services of I/O objects. All executors share one, which is never destroyed.
   static boost::asio::execution_context& query(boost::asio::execution::context_t /*property*/) {
     return detail::asio_context();
   }
+  /// Tells Asio that execute() never waits for its handler.
   static constexpr boost::asio::execution::blocking_t query(boost::asio::execution::blocking_t /*property*/) noexcept {
     return boost::asio::execution::blocking_t::never_t();
   }
+  /// Returns a copy of this executor, which already never blocks. boost::asio::require calls it.
   executor require(boost::asio::execution::blocking_t::never_t /*property*/) const noexcept { return *this; }
 
   /// Executors are equal if they have the same scheduler.
   friend bool operator==(const executor& a, const executor& b) noexcept { return a.target_ == b.target_; }
+  /// Executors differ if they have different schedulers.
   friend bool operator!=(const executor& a, const executor& b) noexcept { return a.target_ != b.target_; }
 
  private:
   scheduler* target_;
 };
 
+/// The type of the completion token `use_future`.
 struct use_future_t {};
 
 /// The completion token that makes an operation return a spdag::future: of void, of its one result, or of a std::tuple.

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_time
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <spdag/detail/result.hpp>

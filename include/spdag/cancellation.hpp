@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_cancelling
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <spdag/detail/cancel_flag.hpp>
@@ -18,11 +20,13 @@ SPDAG_API bool run_cancellable(const cancellation& source, action body);
 /// A one-shot request to stop. It must outlive every `cancellable` that it is given to.
 class SPDAG_API cancellation {
  public:
+  /// Makes a cancellation that has not been requested.
   constexpr cancellation() noexcept = default;
   cancellation(const cancellation&) = delete;
   cancellation& operator=(const cancellation&) = delete;
 
-  /// Safe from any thread and from a signal handler.
+  /// Asks the work under every `cancellable` that is given this object to stop, and does not wait for that. It is safe
+  /// from any thread and from a signal handler.
   void request() noexcept;
 
  private:

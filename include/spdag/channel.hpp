@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_queues
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <cstddef>
@@ -30,35 +32,38 @@ class channel {
                 "a channel carries values that can be moved, and no references, constants, arrays or void");
 
  public:
-  /// Throws std::invalid_argument if `capacity` is zero or negative. SIZE_MAX is as good as no bound.
+  /// Makes an empty, open channel that holds at most `capacity` values. Throws std::invalid_argument if `capacity` is
+  /// zero or negative. SIZE_MAX is as good as no bound.
   template <class Count, class = std::enable_if_t<std::is_convertible_v<Count, std::size_t>>>
   explicit channel(Count capacity) : core_(signed_count(capacity), !std::is_nothrow_move_constructible_v<T>) {}
   channel(const channel&) = delete;
   channel& operator=(const channel&) = delete;
 
-  /// Waits for room. False, with `value` left alone, if the channel is closed first.
+  /// Waits for room, and moves `value` in. Returns false, with `value` left alone, if the channel is closed first.
   bool push(T&& value) {
     const std::lock_guard guard(core_);
     core_.await_room();
     return put(value);
   }
+  /// Waits for room, and adds a copy of `value`. Returns false if the channel is closed first.
   bool push(const T& value) { return push(copy_of(value)); }
 
-  /// False, with `value` left alone, if the channel is full or closed.
+  /// Moves `value` in if there is room. Returns false, with `value` left alone, if the channel is full or closed.
   bool try_push(T&& value) {
     const std::lock_guard guard(core_);
     return put(value);
   }
+  /// Adds a copy of `value` if there is room. Returns false if the channel is full or closed.
   bool try_push(const T& value) { return try_push(copy_of(value)); }
 
-  /// Waits for a value. Gives nothing once the channel is closed and empty.
+  /// Waits for a value, and takes the oldest. Gives nothing once the channel is closed and empty.
   std::optional<T> pop() {
     const std::lock_guard guard(core_);
     core_.await_value();
     return take();
   }
 
-  /// Gives nothing if the channel is empty.
+  /// Takes the oldest value without waiting, or gives nothing if the channel is empty.
   std::optional<T> try_pop() {
     const std::lock_guard guard(core_);
     return take();

@@ -1,6 +1,7 @@
-// Continuation stealing on stackless coroutines. This header needs C++20.
-//
-// After a co_await, a task may be on another thread. So hold no OS lock across one, and no address of a thread_local.
+/// @addtogroup topic_coro
+/// Continuation stealing on stackless coroutines. This header needs C++20.
+///
+/// After a co_await, a task may be on another thread. So hold no OS lock across one, and no address of a thread_local.
 #pragma once
 
 #ifndef __cpp_impl_coroutine
@@ -22,7 +23,9 @@ class [[nodiscard]] task {
                 "a coro::task gives a plain value or void, not a reference or const");
 
  public:
+  /// The promise that the language needs for a coroutine. Programs do not use it.
   using promise_type = detail::coro_promise<T>;
+  /// The type of the value that the coroutine gives to `co_return`.
   using value_type = T;
 
  private:
@@ -99,21 +102,22 @@ SPDAG_INLINE auto fork(Slot& result, F&& f, Args&&... args) {
   return detail::request_child<true>(std::addressof(result), std::forward<F>(f), std::forward<Args>(args)...);
 }
 
-/// The same for a task<void>.
+/// `co_await fork(f, args...)` forks a `task<void>`, which needs no variable for a result.
 template <class F, class... Args>
   requires detail::makes_task<F, Args...>
 SPDAG_INLINE auto fork(F&& f, Args&&... args) {
   return detail::request_child<true, void>(nullptr, std::forward<F>(f), std::forward<Args>(args)...);
 }
 
-/// `co_await call(result, f, args...)` runs `f(args...)` to its end. If that throws, this joins and rethrows.
+/// `co_await call(result, f, args...)` runs `f(args...)` to its end, and assigns its value to `result`. If it throws,
+/// this joins and rethrows.
 template <class Slot, class F, class... Args>
   requires detail::makes_task<F, Args...>
 SPDAG_INLINE auto call(Slot& result, F&& f, Args&&... args) {
   return detail::request_child<false>(std::addressof(result), std::forward<F>(f), std::forward<Args>(args)...);
 }
 
-/// The same for a task<void>.
+/// `co_await call(f, args...)` calls a `task<void>`, which needs no variable for a result.
 template <class F, class... Args>
   requires detail::makes_task<F, Args...>
 SPDAG_INLINE auto call(F&& f, Args&&... args) {
@@ -131,15 +135,17 @@ detail::scratch_request<T> scratch(std::size_t count) noexcept {
   return {count};
 }
 
-/// The calling thread's number, below worker_count(). That of the job's caller is 0.
-/// While other jobs are submitted, their extra threads repeat these numbers, so keep scratch in a per_thread.
+/// Returns the calling thread's number, which is below worker_count(). That of the job's caller is 0. While other jobs
+/// are submitted, their extra threads repeat these numbers, so keep scratch in a per_thread. Throws usage_error outside
+/// a task.
 inline unsigned worker_index() { return detail::coroutine_worker_index(); }
 
 /// `co_await resume_on(index)` goes on on that worker once it is idle, and stays there until the next co_await. Throws
 /// std::invalid_argument if there is no such worker, and usage_error for a move inside `isolate`.
 inline detail::move_request resume_on(unsigned index) noexcept { return {index}; }
 
-/// Runs `f(args...)`, and returns its result on the calling thread. One worker runs everything in serial order.
+/// Runs the coroutine `f(args...)`, and returns its result on the calling thread or throws its exception. One worker
+/// runs everything in serial order. Throws std::bad_alloc, before it begins, if there is no stack left to wait with.
 template <class F, class... Args>
   requires detail::makes_task<F, Args...>
 detail::task_value_t<F, Args...> run(F&& f, Args&&... args) {

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_dag
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <memory>
@@ -46,20 +48,23 @@ namespace dag {
 /// assigning over an unused one fails the dag with usage_error.
 class SPDAG_API vertex {
  public:
-  /// A vertex that is already used up, to be assigned to.
+  /// Makes a vertex that is already used up, to be assigned to.
   vertex() noexcept : where_() {}
+  /// Takes over the place of `other` in its dag, and leaves `other` used up.
   vertex(vertex&& other) noexcept : where_(other.take()) {}
+  /// Takes over the place of `other`. If this vertex was still unused, its dag fails with usage_error.
   vertex& operator=(vertex&& other) noexcept {
     const detail::place incoming = other.take();
     if (is_live()) drop();
     where_ = incoming;
     return *this;
   }
+  /// Fails the dag with usage_error if this vertex is still unused.
   ~vertex() {
     if (is_live()) drop();
   }
 
-  /// Parallel composition: both bodies may run at once.
+  /// Continues the dag with two bodies that may run at once. It copies or moves both.
   template <class Left, class Right>
   void spawn(Left&& left, Right&& right) {
     require_live();
@@ -69,8 +74,9 @@ class SPDAG_API vertex {
     spawn_bodies(*first.release(), *second.release());
   }
 
-  /// Serial composition: `then` starts when all that `first` began has signalled. It lives until all of that has ended,
-  /// after a failure too, so it can own the memory that `first` writes to.
+  /// Continues the dag with `first`, and starts `then` when all that `first` began has signalled. It copies or moves
+  /// both. `then` lives until all of that has ended, after a failure too, so it can own the memory that `first` writes
+  /// to.
   template <class First, class Then>
   void chain(First&& first, Then&& then) {
     require_live();
@@ -84,7 +90,8 @@ class SPDAG_API vertex {
   /// Ends this path of the dag.
   void signal();
 
-  /// Ends this path and fails the dag: bodies not yet started are destroyed unrun, and `run` rethrows `error`.
+  /// Ends this path and fails the dag: bodies not yet started are destroyed unrun, and `run` rethrows `error`. Throws
+  /// usage_error, and leaves the vertex unused, if `error` is null.
   void fail(std::exception_ptr error);
 
  private:
@@ -169,7 +176,8 @@ void run(Body&& root, incounter_policy policy = {}) {
   detail::run_dag(detail::make_body(std::forward<Body>(root)), policy);
 }
 
-/// The same as a job of the current scheduler. Returns at once, and holds no stack while it waits for moved vertices.
+/// Starts the dag that `root` begins as a job of the current scheduler, and returns its future at once. The future
+/// holds the first failure, if any. The job holds no stack while it waits for moved vertices.
 template <class Body>
 future<void> submit(Body&& root, incounter_policy policy = {}) {
   return detail::submit_dag(detail::make_body(std::forward<Body>(root)), policy);

@@ -1,4 +1,5 @@
-// Tasks that say which objects they read and write, and are ordered by that.
+/// @addtogroup topic_dataflow
+/// Each task says which objects it reads and writes, and the order of the tasks follows from that.
 #pragma once
 
 #include <spdag/detail/hide_macros.hpp>
@@ -80,19 +81,20 @@ SPDAG_API void run_dataflow(function_ref<void(task_flow&)> body);
 
 }  // namespace detail
 
-/// The objects that a dataflow task only reads.
+/// Names the objects that a dataflow task only reads, for task_flow::add. They are known by their addresses.
 template <class... Objects>
 [[nodiscard]] detail::use_list<sizeof...(Objects)> reads(Objects&&... objects) noexcept {
   return detail::list_uses<false>(std::forward<Objects>(objects)...);
 }
 
-/// The objects that a dataflow task writes, and may also read.
+/// Names the objects that a dataflow task writes, and may also read, for task_flow::add. They are known by their
+/// addresses.
 template <class... Objects>
 [[nodiscard]] detail::use_list<sizeof...(Objects)> writes(Objects&&... objects) noexcept {
   return detail::list_uses<true>(std::forward<Objects>(objects)...);
 }
 
-/// What the body of a `dataflow` adds its tasks to.
+/// What the body of a `dataflow` adds its tasks to. It lasts only as long as that call.
 class task_flow {
  public:
   task_flow(const task_flow&) = delete;

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_cancelling
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <spdag/cancellation.hpp>
@@ -14,8 +16,8 @@ class deadline_timer;
 /// Requests a cancellation after a time, unless it is destroyed first. The cancellation must outlive it.
 class SPDAG_API deadline {
  public:
-  /// A time that is not positive makes the request at once. Throws std::bad_alloc, or std::system_error if the timers'
-  /// thread cannot start.
+  /// Has `source` requested after `time`, or at once if that is not positive. Throws std::bad_alloc, or
+  /// std::system_error if the timers' thread cannot start.
   template <class Rep, class Period>
   deadline(cancellation& source, std::chrono::duration<Rep, Period> time) {
     start(source, detail::limit_after(time));
@@ -23,7 +25,7 @@ class SPDAG_API deadline {
   deadline(const deadline&) = delete;
   deadline& operator=(const deadline&) = delete;
 
-  /// Once this has returned, the request has either been made in full or will never be.
+  /// Stops the timer. Once this has returned, the request has either been made in full or will never be.
   ~deadline();
 
  private:

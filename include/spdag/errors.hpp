@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_errors
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <exception>
@@ -12,6 +14,7 @@ inline namespace v1 {
 /// The program broke a rule of the interface. The message says which.
 class SPDAG_API usage_error : public std::logic_error {
  public:
+  /// Takes its message as std::logic_error does.
   using std::logic_error::logic_error;
   ~usage_error() override;
 };
@@ -19,6 +22,7 @@ class SPDAG_API usage_error : public std::logic_error {
 /// A graph has a cycle. The message names its nodes.
 class SPDAG_API cycle_error : public usage_error {
  public:
+  /// Takes its message as std::logic_error does.
   using usage_error::usage_error;
   ~cycle_error() override;
 };
@@ -26,6 +30,7 @@ class SPDAG_API cycle_error : public usage_error {
 /// A construct skipped work because it was cancelled.
 class SPDAG_API cancelled : public std::exception {
  public:
+  /// Returns a fixed message, which says that the work was cancelled.
   const char* what() const noexcept override;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_spawning
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <memory>
@@ -15,7 +17,7 @@ inline namespace v1 {
 /// The order in which a participant of execute_tasks takes its own tasks.
 enum class task_order : unsigned char {
   newest_first,  ///< Depth first: needs memory for the depth of the search only.
-  oldest_first,  ///< Breadth first.
+  oldest_first,  ///< Breadth first: needs memory for the breadth of the search.
 };
 
 namespace detail {
@@ -58,13 +60,15 @@ struct pool_access;
 template <class Task>
 class task_pool {
  public:
+  /// The type of the values that stand for tasks.
   using value_type = Task;
 
   task_pool(const task_pool&) = delete;
   task_pool& operator=(const task_pool&) = delete;
 
-  /// Adds a task, and never runs one. Throws std::bad_alloc, or what the task's constructor throws.
+  /// Adds a copy of `task`, and never runs a task. Throws std::bad_alloc, or what the task's constructor throws.
   SPDAG_INLINE void enq(const Task& task) { emplace(task); }
+  /// Moves `task` into the pool, and never runs a task. Throws std::bad_alloc, or what the task's constructor throws.
   SPDAG_INLINE void enq(Task&& task) { emplace(std::move(task)); }
 
  private:
@@ -201,7 +205,7 @@ SPDAG_PER_MODE detail::pool_result_t<Functor, Task> execute_tasks(std::size_t th
   return detail::pool_consumer<Functor, Task>::run(threads, f, first, order);
 }
 
-/// The same on all workers.
+/// Calls `execute_tasks(0, f, first, order)`, in which all workers may take part.
 template <class Functor, class Task, class = std::enable_if_t<!std::is_arithmetic_v<Functor>>>
 SPDAG_PER_MODE detail::pool_result_t<Functor, Task> execute_tasks(Functor f, Task first,
                                                                   task_order order = task_order::newest_first) {

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_spawning
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <spdag/detail/failure.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_futures
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <array>
@@ -226,8 +228,11 @@ class future {
   static_assert(std::is_same_v<T, std::decay_t<T>>, "a future holds a plain value or void, not a reference or const");
 
  public:
+  /// Makes an empty future, to be assigned to.
   future() noexcept = default;
+  /// Takes over another future's result, and leaves that future empty.
   future(future&&) noexcept = default;
+  /// Takes over another future's result. The job that this one stood for, if any, goes on.
   future& operator=(future&&) noexcept = default;
 
   /// Waits, consumes the future, and returns its value or throws its exception.
@@ -237,18 +242,22 @@ class future {
     return static_cast<T>(consumed.state_->take());
   }
 
+  /// Waits until the future is ready, and leaves its value or exception in it. Cancelling the caller does not end the
+  /// wait.
   SPDAG_PER_MODE void wait() const { state().wait_until(clock::time_point::max()); }
 
   /// Like wait(), but throws `cancelled` if the calling task is cancelled first. That leaves the future as it is.
   SPDAG_PER_MODE void wait_interruptibly() const { state().wait_interruptibly(); }
 
-  /// Whether the future became ready in time.
+  /// Waits for at most `time`, and returns whether the future became ready. In a task, it throws std::system_error if
+  /// the timers' thread cannot start.
   template <class Rep, class Period>
   SPDAG_PER_MODE bool wait_for(std::chrono::duration<Rep, Period> time) const {
     const detail::time_limit limit = detail::limit_after(time);
     return limit == detail::time_limit::min() ? ready() : state().wait_until(limit);
   }
 
+  /// Returns whether the value or the exception is there, so that get() would not wait.
   SPDAG_PER_MODE bool ready() const { return state().is_ready(); }
 
   /// Unless the future is ready, cancels its job and its inputs, and makes get() throw `cancelled`. It does not wait.
@@ -311,9 +320,13 @@ class future {
 template <class T>
 class shared_future {
  public:
+  /// Makes an empty shared future, to be assigned to.
   shared_future() noexcept = default;
+  /// Makes another handle to the result of `other`.
   shared_future(const shared_future& other) noexcept { view_.state_ = other.view_.state_; }
+  /// Takes over another's handle to the result, and leaves that one empty.
   shared_future(shared_future&&) noexcept = default;
+  /// Makes this a handle to the result of `other`.
   shared_future& operator=(shared_future other) noexcept {
     view_ = std::move(other.view_);
     return *this;
@@ -326,16 +339,20 @@ class shared_future {
     if constexpr (!std::is_void_v<T>) return std::as_const(*state().value);
   }
 
-  /// These four are as for a future.
+  /// Waits until the result is ready, as future::wait does.
   SPDAG_PER_MODE void wait() const { view_.wait(); }
+  /// Like wait(), but throws `cancelled` if the calling task is cancelled first.
   SPDAG_PER_MODE void wait_interruptibly() const { view_.wait_interruptibly(); }
+  /// Waits for at most `time`, as future::wait_for does, and returns whether the result became ready.
   template <class Rep, class Period>
   SPDAG_PER_MODE bool wait_for(std::chrono::duration<Rep, Period> time) const {
     return view_.wait_for(time);
   }
+  /// Returns whether the value or the exception is there, so that get() would not wait.
   SPDAG_PER_MODE bool ready() const { return view_.ready(); }
 
-  /// As for a future, but `f` gets a const T&, and this may be called often. Cancelling the result affects no other.
+  /// Has `f` called with the value as a `const T&`, and gives a future of its result, as future::then does. It consumes
+  /// nothing, so it may be called often. Cancelling the result affects no other.
   template <class F>
   SPDAG_PER_MODE auto then(F&& f) const {
     using body = std::decay_t<F>;
@@ -372,28 +389,32 @@ future<void> after(std::chrono::duration<Rep, Period> time) {
   return detail::ready_at(detail::limit_after(time));
 }
 
-/// Has a copy of `f` called with copies of `args`, as a new job of the current scheduler, whether or not anyone waits.
-/// Returns at once. The job has the priority of the caller's, or `level`.
-/// If `f` returns a reference, the result is a copy. Return a std::ref to avoid that.
+/// Starts a job that calls a copy of `f` with copies of `args`, and returns a future of its result at once. The job
+/// runs on the current scheduler with the caller's priority, whether or not anyone waits, so whatever it refers to must
+/// outlive it. If `f` returns a reference, the result is a copy. Return a std::ref to avoid that.
 template <class F, class... Args>
 auto submit(F&& f, Args&&... args) {
   return detail::submit_to(nullptr, std::nullopt, std::forward<F>(f), std::forward<Args>(args)...);
 }
 
+/// Submits a job with the priority `level` instead of the caller's. Throws std::invalid_argument if `level` is not one
+/// of the three priorities.
 template <class F, class... Args>
 auto submit(priority level, F&& f, Args&&... args) {
   return detail::submit_to(nullptr, level, std::forward<F>(f), std::forward<Args>(args)...);
 }
 
-/// Waits for all the futures, and gives their values in order or else the first failure in that order.
+/// Gives a future that is ready once all of `futures` are. It holds a std::vector of their values in order, or nothing
+/// for void, or else the first failure in that order. Throws std::future_error if one of them is empty.
 template <class T>
 SPDAG_PER_MODE future<detail::all_value_t<T>> when_all(std::vector<future<T>> futures) {
   const std::vector<future<T>> consumed = std::move(futures);
   return detail::await_all<detail::all_value_t<T>>(new detail::all_state<T>, consumed);
 }
 
-/// The same for futures of any types, which it consumes. It gives a std::tuple, with std::monostate for void.
 // The first pack keeps this out of the way of when_all<T>({}).
+/// Consumes futures of any types, and gives one that is ready once they all are. It holds a std::tuple of their values,
+/// with std::monostate for void, or else the first failure in their order. Throws std::future_error if one is empty.
 template <int&... NoExplicitArguments, class... Futures,
           class = std::enable_if_t<(detail::is_future_v<std::decay_t<Futures>> && ...)>>
 SPDAG_PER_MODE auto when_all(Futures&&... futures) {
@@ -402,8 +423,9 @@ SPDAG_PER_MODE auto when_all(Futures&&... futures) {
   return detail::await_each(std::forward<Futures>(futures)...);
 }
 
-/// Gives the index and the value of the first future to be ready, only the index for void, or else its failure. It
-/// cancels the others, and is ready once they have ended. Throws std::invalid_argument if there are no futures.
+/// Gives a future of the first of `futures` to be ready. It holds a std::pair of that one's index and value, only the
+/// index for void, or else its failure. It cancels the others, and is ready once they have ended. Throws
+/// std::invalid_argument if there are no futures, and std::future_error if one is empty.
 template <class T>
 SPDAG_PER_MODE future<detail::any_value_t<T>> when_any(std::vector<future<T>> futures) {
   if (futures.empty()) SPDAG_THROW(std::invalid_argument("spdag: when_any needs at least one future, and was given 0"));

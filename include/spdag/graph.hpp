@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_graphs
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <cstddef>
@@ -78,7 +80,7 @@ class SPDAG_API graph {
   /// A handle to one task. It stays valid across `add` and moves of the graph, until the graph is destroyed.
   class SPDAG_API node {
    public:
-    /// A handle to nothing, to be assigned to.
+    /// Makes a handle to nothing, to be assigned to.
     node() noexcept = default;
 
     /// Has each of `later` wait for this node. Throws usage_error, and adds no edge, if one is of another graph.
@@ -87,7 +89,7 @@ class SPDAG_API graph {
       link({later, more...}, true);
     }
 
-    /// Has this node wait for each of `earlier`, likewise.
+    /// Has this node wait for each of `earlier`. Throws usage_error, and adds no edge, if one is of another graph.
     template <class... Nodes>
     void succeed(const node& earlier, const Nodes&... more) const {
       link({earlier, more...}, false);
@@ -105,6 +107,7 @@ class SPDAG_API graph {
     friend bool operator==(const node& a, const node& b) noexcept {
       return a.owner_ == b.owner_ && a.index_ == b.index_;
     }
+    /// Whether two handles are to different nodes, or just one is to nothing.
     friend bool operator!=(const node& a, const node& b) noexcept { return !(a == b); }
 
    private:
@@ -125,10 +128,15 @@ class SPDAG_API graph {
     std::vector<node> skipped;
   };
 
+  /// Makes a graph with no nodes.
   graph();
-  /// `other` is left empty.
+  /// Takes over the nodes of `other`, whose handles stay valid, and leaves `other` empty.
   graph(graph&& other) noexcept;
+  /// Destroys this graph's nodes and takes over those of `other`. A graph that holds this one as an inner graph goes on
+  /// to run the new nodes.
   graph& operator=(graph&& other) noexcept;
+  /// Destroys the nodes and their callables. The graph must not be running. Running a graph that still holds this one
+  /// as an inner graph then throws usage_error.
   ~graph();
 
   /// Adds a task that calls a copy of `f`. The name is for messages, drawings and profiles, and need not be unique.
@@ -137,6 +145,7 @@ class SPDAG_API graph {
     return emplace(name, std::forward<F>(f));
   }
 
+  /// Adds a task with no name that calls a copy of `f`.
   template <class F>
   node add(F&& f) {
     return emplace({}, std::forward<F>(f));
@@ -146,7 +155,8 @@ class SPDAG_API graph {
   /// if it is moved. If it is running already when the node starts, the node throws usage_error.
   node add_graph(std::string_view name, graph& inner);
 
-  /// Adds a node that runs `inner`, held likewise, for as long as a copy of `predicate` says so. It asks first.
+  /// Adds a node that runs `inner` for as long as a copy of `predicate` says so. It asks before each round. `inner` is
+  /// held by reference, as in add_graph().
   template <class Predicate>
   // NOLINTNEXTLINE(*-unnecessary-value-param): as in add.
   node add_while(std::string name, Predicate&& predicate, graph& inner) {
@@ -173,7 +183,8 @@ class SPDAG_API graph {
   /// Like run, for just `targets` and what they depend on. Throws usage_error if one is not a node of this graph.
   void run_only(const std::vector<node>& targets);
 
-  /// Both at once: keeps going among `targets` and what they depend on. The report names no other node.
+  /// Like run_keeping_going(), for just `targets` and what they depend on. The report names no other node. Throws
+  /// usage_error if a target is not a node of this graph.
   report run_keeping_going(const std::vector<node>& targets);
 
   /// Writes the graph in Graphviz's language, with inner graphs as clusters and conditions as diamonds.

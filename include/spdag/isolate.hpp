@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_scheduler
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <spdag/detail/result.hpp>
@@ -20,9 +22,9 @@ detail::result_t<F&> isolate(F&& f) {
   return detail::call_through(detail::run_isolated, f);
 }
 
-/// The same, with `f` on the stack that the system gave this thread, so such calls end in the reverse order of their
-/// starts on each thread. Wrap each call into a JVM or an interpreter in it. Throws std::bad_alloc if that stack is
-/// used up. A result that is a reference is copied.
+/// Calls `f` as isolate() does, but on the stack that the system gave this thread. So such calls end in the reverse
+/// order of their starts on each thread. Wrap each call into a JVM or an interpreter in it. Throws std::bad_alloc if
+/// that stack is used up. A result that is a reference is copied.
 template <class F>
 detail::result_t<F&> on_thread_stack(F&& f) {
   return detail::call_through(detail::run_on_thread_stack, f);

@@ -1,4 +1,5 @@
-// Task reductions, function shipping, coarrays and collectives over MPI-3. Link spdag::mpi.
+/// @addtogroup topic_mpi
+/// `<spdag/mpi.hpp>` has task reductions, function shipping, coarrays and collectives over MPI-3. Link `spdag::mpi`.
 #pragma once
 
 #include <spdag/mpi/coarray.hpp>

@@ -1,6 +1,8 @@
 // What a scheduler is told, and what it reports.
 #pragma once
 
+/// @addtogroup topic_scheduler
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <chrono>

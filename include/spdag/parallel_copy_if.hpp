@@ -3,6 +3,8 @@
 // Neither loop branches on each answer of the predicate, which a processor often cannot predict.
 #pragma once
 
+/// @addtogroup topic_algorithms
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <array>

@@ -7,6 +7,8 @@
 // Invariant: a claimed element goes unexamined only if a match is known before it.
 #pragma once
 
+/// @addtogroup topic_algorithms
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <atomic>

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_loops
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <spdag/detail/index_range.hpp>
@@ -35,7 +37,8 @@ SPDAG_PER_MODE void parallel_for(First first, Last last, Body&& body) {
   SPDAG_CONTAINED(detail::run_chunks(range.length(), walk));
 }
 
-/// The same for `first`, `first + step` and so on, short of `last`. A step of 0 throws std::invalid_argument.
+/// Calls `body(i)` for `first`, `first + step` and so on, short of `last`. The step may be negative, and a step of 0
+/// throws std::invalid_argument. The rest is as for the loop without a step.
 template <class First, class Last, class Step, class Body>
 SPDAG_PER_MODE void parallel_for(First first, Last last, Step step, Body&& body) {
   static_assert(detail::is_index_v<Step>, "the step of parallel_for must be an integer");
@@ -44,7 +47,8 @@ SPDAG_PER_MODE void parallel_for(First first, Last last, Step step, Body&& body)
   parallel_for(detail::extent{0}, range.length(), [&shared, range](detail::extent at) { shared(range[at]); });
 }
 
-/// Calls `body(lo, hi)` on non-empty blocks that together cover [first, last) once. Their sizes depend on timing.
+/// Calls `body(lo, hi)` on non-empty blocks that together cover [first, last) once. Their sizes depend on timing. The
+/// body, indices and exceptions are as for parallel_for().
 template <class First, class Last, class Body>
 SPDAG_PER_MODE void parallel_for_blocks(First first, Last last, Body&& body) {
   const detail::index_range range(first, last);
@@ -60,7 +64,7 @@ SPDAG_PER_MODE void parallel_for_blocks(First first, Last last, Body&& body) {
   }
 }
 
-/// The same with blocks that begin a multiple of `grain` after `first`, so that only the last can be shorter than
+/// Calls `body(lo, hi)` on blocks that begin a multiple of `grain` after `first`. So only the last can be shorter than
 /// `grain`. A grain below 1 throws std::invalid_argument.
 template <class First, class Last, class Grain, class Body>
 SPDAG_PER_MODE void parallel_for_blocks(First first, Last last, Grain grain, Body&& body) {

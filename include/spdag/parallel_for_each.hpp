@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_loops
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <algorithm>
@@ -53,7 +55,7 @@ SPDAG_PER_MODE void parallel_for_each(Iterator first, End last, F&& f) {
   }
 }
 
-/// The same for the elements of a container, array, view or other forward range.
+/// Calls `f` on each element of a container, array, view or other forward range, as the form with iterators does.
 template <class Range, class F>
 SPDAG_PER_MODE void parallel_for_each(Range&& range, F&& f) {
   using std::begin;

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_loops
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <array>
@@ -15,7 +17,7 @@ inline namespace v1 {
 /// `lo` and `hi` are each a `std::array<std::size_t, Rank>`, and the tile spans [lo[d], hi[d]) in dimension `d`. Tiles
 /// begin at multiples of `tile`, and those at the far edges are cut short. Throws std::invalid_argument before it
 /// starts if an extent is negative, a side of `tile` is below 1, or there are 2^64 tiles or more. The body and
-/// exceptions are as for parallel_for.
+/// exceptions are as for parallel_for. `tile` is a std::array, or a list in braces, with one length for each extent.
 template <class Integer, std::size_t Rank, class Body>
 SPDAG_PER_MODE void parallel_for_tiles(const std::array<Integer, Rank>& extents,
                                        const typename detail::box_shape<Rank>::given& tile, Body&& body) {
@@ -30,7 +32,8 @@ SPDAG_PER_MODE void parallel_for_tiles(const std::array<Integer, Rank>& extents,
   });
 }
 
-/// The same for extents in braces, as in `parallel_for_tiles({rows, columns}, {64, 64}, body)`.
+/// Takes the extents in braces, as in `parallel_for_tiles({rows, columns}, {64, 64}, body)`. They may be integers of
+/// any types.
 template <std::size_t Rank, class Body>
 SPDAG_PER_MODE void parallel_for_tiles(const detail::side_length (&extents)[Rank],
                                        const typename detail::box_shape<Rank>::given& tile, Body&& body) {

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_loops
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <algorithm>

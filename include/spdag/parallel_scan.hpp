@@ -5,6 +5,8 @@
 // cache, which changes when things are computed but not what.
 #pragma once
 
+/// @addtogroup topic_algorithms
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <iterator>
@@ -172,7 +174,8 @@ SPDAG_PER_MODE Out parallel_inclusive_scan(In first, End last, Out out, Op&& op 
   return detail::run_scan<true, detail::element_t<In>>(first, last, out, nullptr, op);
 }
 
-/// The same for `init` and the inputs before number `i`.
+/// Writes to `out[i]` the combination of `init` and the inputs before number `i`, and returns the end of the output.
+/// The rest is as for parallel_inclusive_scan().
 template <class In, class Out, class T, class Op = std::plus<>, class End = In>
 SPDAG_PER_MODE Out parallel_exclusive_scan(In first, End last, Out out, T init, Op&& op = {}) {
   static_assert(!detail::narrows<detail::element_t<In>, T>(),

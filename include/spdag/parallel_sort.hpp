@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_algorithms
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <deque>
@@ -92,8 +94,8 @@ SPDAG_PER_MODE void parallel_sort(Iterator first, End last, Less&& less = {}) {
   detail::run_sort<false>(first, last, less);
 }
 
-/// The same, but keeps the order of equal elements, and needs a buffer as large as the range. If `less` throws, the
-/// range still holds every element.
+/// Sorts as parallel_sort() does, but keeps the order of equal elements. It needs a buffer as large as the range. If
+/// `less` throws, the range still holds every element.
 template <class Iterator, class Less = std::less<>, class End = Iterator>
 SPDAG_PER_MODE void parallel_stable_sort(Iterator first, End last, Less&& less = {}) {
   detail::run_sort<true>(first, last, less);

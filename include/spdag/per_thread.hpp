@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_loops
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <array>
@@ -66,13 +68,16 @@ class per_thread {
   };
 
  public:
+  /// A forward iterator over the threads' values.
   using iterator = basic_iterator<T>;
+  /// A forward iterator that only reads the threads' values.
   using const_iterator = basic_iterator<const T>;
 
-  /// Each is value-initialised.
+  /// Gives each thread a value-initialised T, when it first calls local().
   per_thread() : per_thread([] { return T(); }) {}
 
-  /// Each is the result of `factory()`, which several threads may call at once.
+  /// Gives each thread the result of `factory()`, when it first calls local(). It keeps one copy of `factory`, which
+  /// several threads may call at once.
   template <class Factory, class = std::enable_if_t<std::is_invocable_v<const std::decay_t<Factory>&>>>
   explicit per_thread(Factory&& factory)
       : make_([shared = std::make_shared<const std::decay_t<Factory>>(std::forward<Factory>(factory))] {
@@ -83,23 +88,27 @@ class per_thread {
 
   per_thread(const per_thread&) = delete;
   per_thread& operator=(const per_thread&) = delete;
+  /// Destroys every thread's value, on the calling thread. No thread may still be using one.
   ~per_thread() {
     for (iterator each = begin(); each != end();) delete each++.at_;
     detail::note_reuse(&buckets_, sizeof buckets_);
   }
 
-  /// The calling thread's, made on first use. Other tasks may run on the thread during a fork, loop or wait, so do not
-  /// keep scratch in it across one. Throws what the factory throws.
+  /// Returns the calling thread's value, which is made on first use. Other tasks may run on the thread during a fork,
+  /// loop or wait, so do not keep scratch in it across one. Throws std::bad_alloc, or what the factory throws.
   T& local() {
     const std::uintptr_t key = detail::thread_key();
     slot* found = find(key);
     return (SPDAG_LIKELY(found != nullptr) ? found : add(key))->value;
   }
 
-  /// Those made so far, in no particular order. Their threads must have finished with them.
+  /// Begins a visit of the values made so far, in no particular order. Their threads must have finished with them.
   iterator begin() noexcept { return iterator(buckets_); }
+  /// Returns the position after the last value.
   iterator end() noexcept { return {}; }
+  /// Begins a visit that only reads the values. Their threads must have finished with them.
   const_iterator begin() const noexcept { return const_iterator(buckets_); }
+  /// Returns the position after the last value.
   const_iterator end() const noexcept { return {}; }
 
  private:

@@ -1,4 +1,5 @@
-// A stream of items that pass through a fixed line of stages, with a bound on how many are in flight.
+/// @addtogroup topic_pipelines
+/// A stream of items that pass through a fixed line of stages, with a bound on how many are in flight.
 #pragma once
 
 #include <spdag/detail/hide_macros.hpp>
@@ -117,19 +118,19 @@ class SPDAG_PER_MODE typed_item final : public pipeline_item {
 /// The stages of a pipeline. Each copies or moves `f`; pass a std::ref to avoid that.
 namespace stage {
 
-/// Runs any number of items at once.
+/// Makes a stage that calls a copy of `f`, as const, on any number of items at once.
 template <class F>
 [[nodiscard]] detail::pipeline_stage<detail::stage_kind::parallel, std::decay_t<F>> parallel(F&& f) {
   return {std::forward<F>(f)};
 }
 
-/// Runs one item at a time, in any order.
+/// Makes a stage that calls a copy of `f` on one item at a time, in any order.
 template <class F>
 [[nodiscard]] detail::pipeline_stage<detail::stage_kind::serial, std::decay_t<F>> serial(F&& f) {
   return {std::forward<F>(f)};
 }
 
-/// Runs one item at a time, in the order of the source.
+/// Makes a stage that calls a copy of `f` on one item at a time, in the order of the source.
 template <class F>
 [[nodiscard]] detail::pipeline_stage<detail::stage_kind::ordered, std::decay_t<F>> ordered(F&& f) {
   return {std::forward<F>(f)};

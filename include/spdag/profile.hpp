@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_profiling
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <chrono>
@@ -27,7 +29,7 @@ SPDAG_API profile run_recorded(action body, strand_clock clock = nullptr);
 
 }  // namespace detail
 
-/// What `record` found.
+/// The measurements that record() made of a dag: its work, its span and what each worker did.
 class SPDAG_API profile {
  public:
   /// The time that all tasks ran for: about what one worker would need.
@@ -45,8 +47,9 @@ class SPDAG_API profile {
   /// Writes a summary for people.
   friend SPDAG_API std::ostream& operator<<(std::ostream& out, const profile& self);
 
-  // Copies share their data, so there is no moved-from state.
+  /// Shares the other profile's data, so a copy is cheap and there is no moved-from state.
   profile(const profile&) = default;
+  /// Shares the other profile's data in place of this one's.
   profile& operator=(const profile&) = default;
 
  private:
@@ -68,9 +71,11 @@ profile record(F&& f) {
 /// costs a call when nothing is recording or tracing. Use it only as a local variable.
 class SPDAG_API label {
  public:
+  /// Gives `name` to what the calling task does from here on.
   explicit label(std::string_view name) noexcept;
   label(const label&) = delete;
   label& operator=(const label&) = delete;
+  /// Brings back the name that was in force before this label.
   ~label();
 
  private:

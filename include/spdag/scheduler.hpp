@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_scheduler
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <spdag/detail/result.hpp>
@@ -26,9 +28,13 @@ SPDAG_API void configure_default_scheduler(options settings);
 /// A set of workers. Programs that need no settings can do without one: constructs fall back on default_scheduler().
 class SPDAG_API scheduler {
  public:
-  /// These throw std::invalid_argument, naming the cause, for a bad option or a bad SPDAG_WORKERS.
+  /// Makes a scheduler with the default options. Throws std::invalid_argument for a bad SPDAG_WORKERS.
   scheduler();
+  /// Makes a scheduler with this value of options::workers, and defaults for the rest. Throws std::invalid_argument for
+  /// more than 4096 workers, or if `workers` is 0 and SPDAG_WORKERS is bad.
   explicit scheduler(unsigned workers);
+  /// Makes a scheduler with these settings. Throws std::invalid_argument, naming the cause, for a bad option or a bad
+  /// SPDAG_WORKERS.
   explicit scheduler(options settings);
 
   scheduler(const scheduler&) = delete;
@@ -45,21 +51,24 @@ class SPDAG_API scheduler {
     return detail::call_through([this](detail::action body) { run_job(body); }, f);
   }
 
-  /// As spdag::submit, but the job is this scheduler's.
-  /// If `f` returns a reference, the result is a copy. Return a std::ref to avoid that.
+  /// Starts a job of this scheduler and returns its future at once, as spdag::submit does for the current one. If `f`
+  /// returns a reference, the result is a copy. Return a std::ref to avoid that.
   template <class F, class... Args>
   auto submit(F&& f, Args&&... args) {
     return detail::submit_to(this, std::nullopt, std::forward<F>(f), std::forward<Args>(args)...);
   }
 
+  /// Submits a job of this scheduler with the priority `level`. Throws std::invalid_argument if `level` is not one of
+  /// the three priorities.
   template <class F, class... Args>
   auto submit(priority level, F&& f, Args&&... args) {
     return detail::submit_to(this, level, std::forward<F>(f), std::forward<Args>(args)...);
   }
 
+  /// Returns how many threads may run this scheduler's tasks at once. It is never 0.
   unsigned workers() const;
 
-  /// Totals since construction.
+  /// Returns the counts of steals, sleeps and other events since the scheduler was made.
   statistics stats() const;
 
  private:

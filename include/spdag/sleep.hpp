@@ -1,4 +1,5 @@
-// Pauses that free the worker. On a plain thread they are those of std::this_thread.
+/// @addtogroup topic_time
+/// In a task, yield() and the sleeps free the worker. On a plain thread they are those of std::this_thread.
 #pragma once
 
 #include <spdag/detail/hide_macros.hpp>
@@ -16,12 +17,14 @@ SPDAG_API void sleep_to(time_limit limit);
 /// not started yet gets one too.
 SPDAG_API void yield() noexcept;
 
-/// These two throw `cancelled` as soon as the task is, and std::bad_alloc if the worker could not go on.
+/// Suspends the task for at least `time`, while its worker goes on. Throws `cancelled` as soon as the task is
+/// cancelled, std::bad_alloc if the worker could not go on, and std::system_error if the timers' thread cannot start.
 template <class Rep, class Period>
 void sleep_for(std::chrono::duration<Rep, Period> time) {
   detail::sleep_to(detail::limit_after(time));
 }
 
+/// Suspends the task until `Clock` has reached `time`. It throws as sleep_for() does.
 template <class Clock, class Duration>
 void sleep_until(std::chrono::time_point<Clock, Duration> time) {
   detail::time_limit limit = detail::limit_at(time);

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_spawning
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <spdag/detail/cancel_flag.hpp>
@@ -59,8 +61,10 @@ struct group_core {
 }  // namespace detail
 
 /// Tasks that no scope encloses. Any thread may call any member, except that all calls end before the destructor.
+/// Whatever the tasks refer to must outlive them, so declare it before the group.
 class task_group {
  public:
+  /// Makes a group with no tasks.
   task_group() noexcept {}  // NOLINT(modernize-use-equals-default): that would have `task_group{}` zero it all first.
   task_group(const task_group&) = delete;
   task_group& operator=(const task_group&) = delete;

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_queues
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <spdag/check.hpp>
@@ -26,17 +28,20 @@ class wait_free_queue {
   /// moved from throws usage_error.
   class handle {
    public:
+    /// Takes over the access that `other` had.
     handle(handle&& other) noexcept : queue_(other.queue_), slot_(std::exchange(other.slot_, nullptr)) {}
+    /// Gives up this handle's access, and takes over that of `other`.
     handle& operator=(handle other) noexcept {
       std::swap(queue_, other.queue_);
       std::swap(slot_, other.slot_);
       return *this;
     }
+    /// Frees this handle's place for a later attach(). The values that it pushed stay in the queue.
     ~handle() {
       if (slot_ != nullptr) slot_->is_taken.store(false);
     }
 
-    /// Throws std::bad_alloc, and has then added nothing.
+    /// Adds `value` at the back of the queue. Throws std::bad_alloc, and has then added nothing.
     SPDAG_PER_MODE void push(T value) {
       const check::ignore own_slot_may_serve_a_thread;
       if constexpr (fits_a_cell) {
@@ -46,8 +51,8 @@ class wait_free_queue {
       }
     }
 
-    /// The oldest value, or nothing if the queue is empty. Throws std::bad_alloc, and has then removed nothing. A value
-    /// whose move constructor throws is dropped.
+    /// Takes the oldest value, or gives nothing if the queue is empty. Throws std::bad_alloc, and has then removed
+    /// nothing. A value whose move constructor throws is dropped.
     SPDAG_PER_MODE std::optional<T> try_pop() {
       const check::ignore own_slot_may_serve_a_thread;
       if constexpr (fits_a_cell) {
@@ -73,10 +78,12 @@ class wait_free_queue {
     typename core::slot* slot_;
   };
 
-  /// Throws std::invalid_argument unless `max_handles` is from 1 to 65,536.
+  /// Makes an empty queue that can have `max_handles` handles at once. Throws std::invalid_argument unless that is from
+  /// 1 to 65,536.
   SPDAG_PER_MODE explicit wait_free_queue(std::size_t max_handles) : core_(checked(max_handles), patience) {}
 
-  /// Safe from any thread. Throws usage_error if `max_handles` handles exist.
+  /// Returns a new handle, through which a thread pushes and pops. It is safe from any thread. Throws usage_error if
+  /// `max_handles` handles exist.
   SPDAG_PER_MODE handle attach() {
     if (typename core::slot* slot = core_.take_slot()) return handle(core_, *slot);
     SPDAG_THROW(usage_error("spdag: all of this wait_free_queue's max_handles (" + std::to_string(core_.slot_count()) +

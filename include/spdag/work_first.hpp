@@ -1,7 +1,8 @@
-// Continuation stealing on fibers: a child runs at once, and the rest of its parent can be stolen.
-//
-// Code that has called spawn or sync may go on on another thread, and so may its callers up to the strand's start. So
-// hold no OS lock across either, and no address of a thread_local, errno included.
+/// @addtogroup topic_work_first
+/// Continuation stealing on fibers: a child runs at once, and the rest of its parent can be stolen.
+///
+/// Code that has called spawn or sync may go on on another thread, and so may its callers up to the strand's start. So
+/// hold no OS lock across either, and no address of a thread_local, errno included.
 #pragma once
 
 #include <spdag/detail/hide_macros.hpp>
@@ -68,6 +69,7 @@ class strand {
 /// The children of one function call. Declare it after the variables that they use.
 class frame {
  public:
+  /// Makes a frame with no children. `owner` must be the calling task's own strand.
   explicit frame(strand& owner) noexcept : state_(owner) {}
 
   /// Waits as sync does, and throws as it does unless an exception is in flight.

@@ -1,4 +1,5 @@
-// One-sided communication. Any task may use these, and one that has to wait frees its worker.
+/// @addtogroup topic_mpi_coarrays
+/// One-sided communication. Any task may use these, and one that has to wait frees its worker.
 #pragma once
 
 #include <spdag/detail/hide_macros.hpp>
@@ -67,28 +68,34 @@ class coarray {
   static_assert(alignof(T) <= 64, "the elements of a coarray cannot be aligned to more than 64 bytes");
 
  public:
-  /// Collective. The elements start as zero bytes. Throws rank_error if the ranks give different counts.
+  /// Makes `count` elements on each rank, which start as zero bytes. It is collective, and throws rank_error if the
+  /// ranks give different counts.
   ///
   /// Destroying one waits only for this rank's transfers. Its memory goes when every rank has destroyed it and another
   /// coarray is made, or with the team.
   coarray(const team& members, std::size_t count) : base_(members, count, sizeof(T)) {}
 
+  /// Returns the address of this rank's own elements.
   T* local() noexcept { return static_cast<T*>(base_.local()); }
+  /// Returns the address of this rank's own elements, for reading.
   const T* local() const noexcept { return static_cast<const T*>(base_.local()); }
+  /// Returns the number of elements on each rank.
   std::size_t size() const noexcept { return base_.count(); }
 
-  /// These return when the elements have arrived.
+  /// Writes `count` elements from `source` to the part on `rank`, from `offset` on, and waits until they have arrived.
   void put(int rank, std::size_t offset, const T* source, std::size_t count) {
     base_.put(rank, offset, source, count, true);
   }
+  /// Reads `count` elements of the part on `rank`, from `offset` on, into `destination`, and waits for them.
   void get(int rank, std::size_t offset, T* destination, std::size_t count) {
     base_.get(rank, offset, destination, count, true);
   }
 
-  /// These return at once. Leave the buffer alone until a cofence, a notify or the end of a finish.
+  /// Begins a put(), and returns at once. Leave `source` alone until a cofence, a notify or the end of a finish.
   void put_async(int rank, std::size_t offset, const T* source, std::size_t count) {
     base_.put(rank, offset, source, count, false);
   }
+  /// Begins a get(), and returns at once. Leave `destination` alone until a cofence, a notify or the end of a finish.
   void get_async(int rank, std::size_t offset, T* destination, std::size_t count) {
     base_.get(rank, offset, destination, count, false);
   }
@@ -115,13 +122,14 @@ future<void> copy_async(coarray<T>& to, int to_rank, std::size_t to_offset, cons
                             {detail::coarray_access::base_of(from), from_rank, from_offset}, count);
 }
 
-/// A count of notifications on each rank.
+/// A count of notifications on each rank, with which one rank tells another that its writes have arrived.
 class SPDAG_API event {
  public:
-  /// Collective, though it waits for no other rank.
+  /// Makes a count of zero on each rank. It is collective, though it waits for no other rank.
   explicit event(const team& members);
   event(const event&) = delete;
   event& operator=(const event&) = delete;
+  /// Drops the notifications that this rank has not taken. It is not collective.
   ~event();
 
   /// Completes this rank's earlier transfers on all coarrays, and then adds one to the count of `rank`. Throws

@@ -1,10 +1,11 @@
-// Collective calls that return futures.
-//
-// Ranks match them by the order of their calls on a team. Several may be pending, and they go on with nobody waiting,
-// even if their futures are dropped or cancelled. The end of a finish and the team's destructor wait for them.
-//
-// If the ranks' calls differ, an argument is bad, or a codec's encode or a `combine` throws, every rank's future fails
-// with rank_error. The calls themselves throw usage_error if MPI was started with less than MPI_THREAD_SERIALIZED.
+/// @addtogroup topic_mpi_collectives
+/// Collective calls that return futures.
+///
+/// Ranks match them by the order of their calls on a team. Several may be pending, and they go on with nobody waiting,
+/// even if their futures are dropped or cancelled. The end of a finish and the team's destructor wait for them.
+///
+/// If the ranks' calls differ, an argument is bad, or a codec's encode or a `combine` throws, every rank's future fails
+/// with rank_error. The calls themselves throw usage_error if MPI was started with less than MPI_THREAD_SERIALIZED.
 #pragma once
 
 #include <spdag/detail/hide_macros.hpp>
@@ -188,11 +189,11 @@ auto start_work(const mpi::team& members, const collective_request& request, con
 }  // namespace detail
 namespace mpi {
 
-/// Collective. Ready once every rank has called it, and the coarray writes and copies that each began before its call
-/// can be seen by all.
+/// Gives a future that is ready once every rank has called this. By then, the coarray writes and copies that each began
+/// before its call can be seen by all. It is collective.
 SPDAG_API future<void> barrier(const team& members);
 
-/// Collective. Gives every rank the `value` of `root`.
+/// Gives every rank the `value` of `root`. It is collective.
 template <class T>
 future<T> broadcast(const team& members, T value, int root) {  // NOLINT(*-value-param)
   const auto encode = [&](encoder& out) {
@@ -202,7 +203,7 @@ future<T> broadcast(const team& members, T value, int root) {  // NOLINT(*-value
                             std::make_shared<detail::broadcast_work<T>>());
 }
 
-/// Collective. Gives every rank the same combination of all their values, in rank order.
+/// Gives every rank the same combination of all their values, in rank order. It is collective.
 ///
 /// `combine` must be associative, and need not commute. The grouping depends only on the size of the team. It is called
 /// on the progress thread, and must neither use nor own the team.
@@ -215,7 +216,8 @@ future<T> all_reduce(const team& members, T value, Combine combine) {  // NOLINT
                             std::make_shared<detail::reduce_work<T, Combine>>(std::move(combine)));
 }
 
-/// Collective. Gives every rank all their values, in rank order. Together they may encode to max_message_size.
+/// Gives every rank all their values, in rank order. It is collective. Together the values may encode to at most
+/// max_message_size.
 template <class T>
 future<std::vector<T>> all_gather(const team& members, T value) {  // NOLINT(*-value-param)
   const auto encode = [&](encoder& out) { out.put(value); };
@@ -223,7 +225,7 @@ future<std::vector<T>> all_gather(const team& members, T value) {  // NOLINT(*-v
                             std::make_shared<detail::gather_work<T>>(members.size()));
 }
 
-/// Collective. Takes a value for each rank, and gives the value that each rank had for this one.
+/// Takes a value for each rank, and gives the value that each rank had for this one. It is collective.
 ///
 /// Values that are vectors may differ in length. Those of trivially copyable elements are sent from where they lie, so
 /// move them in.

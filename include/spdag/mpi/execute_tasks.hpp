@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_mpi_work
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <mutex>
@@ -127,8 +129,8 @@ class distributed_pool {
 }  // namespace detail
 namespace mpi {
 
-/// Collective: spdag::execute_tasks on all the workers of all the ranks, from rank 0's `first`. Every rank gets the
-/// total.
+/// Runs spdag::execute_tasks on all the workers of all the ranks, from rank 0's `first`. It is collective, and every
+/// rank gets the total.
 ///
 /// Tasks and results cross ranks through mpi::codec, and each rank uses its own `f`. If a task throws, every rank
 /// throws rank_error, and the team stays usable.

@@ -1,6 +1,8 @@
 // Function shipping, and the finish that waits for it.
 #pragma once
 
+/// @addtogroup topic_mpi_work
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <spdag/finish.hpp>
@@ -52,8 +54,8 @@ void ship(const team& members, int rank, const F& f) {
   detail::ship_encoded(members, rank, detail::shipped_type<callable>::id(), encoded);
 }
 
-/// Collective. Calls `body`, and returns its result once every rank's body, all that they shipped, all that that
-/// shipped, their asyncs and their coarray writes have ended. Shipped calls run while their rank waits here or in a
+/// Calls `body`, and returns its result once every rank's body, all that they shipped, all that that shipped, their
+/// asyncs and their coarray writes have ended. It is collective. Shipped calls run while their rank waits here or in a
 /// team's calls.
 ///
 /// If any of them throws, calls not yet started are dropped and every rank throws rank_error. The team stays usable.

@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_mpi
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <mpi.h>
@@ -25,11 +27,13 @@ namespace mpi {
 /// An exception on one rank, as every rank of a collective call sees it. The message names that rank.
 class SPDAG_API rank_error : public std::runtime_error {
  public:
+  /// Makes the error that says that `rank` failed with the message `cause`.
   rank_error(int rank, const std::string& cause);
   ~rank_error() override;
 
+  /// Returns the rank on which the original exception was thrown.
   int rank() const noexcept { return rank_; }
-  /// The original exception's message.
+  /// Returns the original exception's message, which lasts as long as this error does.
   const char* cause() const noexcept { return what() + cause_offset_; }
 
  private:
@@ -44,23 +48,32 @@ class SPDAG_API rank_error : public std::runtime_error {
 /// starting an asynchronous collective. Destroying it waits for those that are pending.
 class SPDAG_API team {
  public:
-  /// Starts MPI unless it is running. If so, this thread finalises it: with the last team, or as it ends itself if that
-  /// team ends on another thread. It blocks, as MPI_Comm_dup does.
+  /// Makes a team of the ranks of `members`, on a duplicate of that communicator. It is collective, and blocks as
+  /// MPI_Comm_dup does.
   ///
-  /// Throws usage_error if the ranks run different executables, if MPI has been finalised, or if there are several
-  /// workers and MPI was started with less than MPI_THREAD_SERIALIZED. At such a level, this and every other call that
-  /// needs MPI also throws it on any thread but the one that started MPI.
+  /// It starts MPI unless that is running. If so, this thread finalises it: with the last team, or as it ends itself if
+  /// that team ends on another thread.
+  ///
+  /// Throws usage_error if `members` is null or an intercommunicator, if the ranks run different executables, if MPI
+  /// has been finalised, or if there are several workers and MPI was started with less than MPI_THREAD_SERIALIZED. At
+  /// such a level, this and every other call that needs MPI also throws it on any thread but the one that started MPI.
   explicit team(MPI_Comm members = MPI_COMM_WORLD);
-  /// Using a team that has been moved from throws usage_error.
+  /// Takes over `other`. Using a team that has been moved from throws usage_error.
   team(team&& other) noexcept;
+  /// Gives up this team, as the destructor does, and takes over `other`.
   team& operator=(team&& other) noexcept;
+  /// Waits for the team's pending collectives and for the other ranks, and frees the communicator. It is collective.
+  /// While a coarray, an event or a split of the team still exists, that is put off until the last of them is
+  /// destroyed.
   ~team();
 
+  /// Returns this process's number in the team, from 0 to size() - 1.
   int rank() const;
+  /// Returns the number of ranks in the team.
   int size() const;
 
-  /// The ranks that give the same `colour`, in the order of `key` and then of rank. Throws rank_error for a negative
-  /// one.
+  /// Returns a team of the ranks that give the same `colour`, in the order of `key` and then of rank. It is collective,
+  /// and throws rank_error if any colour is negative.
   team split(int colour, int key = 0);
 
  private:

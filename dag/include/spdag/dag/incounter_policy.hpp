@@ -1,5 +1,7 @@
 #pragma once
 
+/// @addtogroup topic_dag
+
 #include <spdag/detail/hide_macros.hpp>
 
 #include <cstddef>
@@ -16,9 +18,13 @@ struct incounter_rules;
 }  // namespace detail
 namespace dag {
 
-/// How a dag counts the unfinished predecessors of a vertex. The default is `dynamic(1 / (25 * workers))`.
+/// How a dag counts the unfinished predecessors of a vertex.
+///
+/// That count is the vertex's in-counter. Many workers would contend for one atomic integer, so a SNZI (scalable
+/// non-zero indicator) spreads the count over a tree. The choice affects only speed and memory.
 class incounter_policy {
  public:
+  /// Chooses the default, which is `dynamic(1.0 / (25 * workers))`.
   incounter_policy() noexcept = default;
 
   /// A SNZI tree in which a spawn grows a leaf with this probability, and, unless that is 0, always after a steal.
