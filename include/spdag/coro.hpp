@@ -1,5 +1,5 @@
 /// @addtogroup topic_coro
-/// Continuation stealing on stackless coroutines. This header needs C++20.
+/// A forked coroutine runs at once, and the rest of its parent can be stolen. This header needs C++20.
 ///
 /// After a co_await, a task may be on another thread. So hold no OS lock across one, and no address of a thread_local.
 #pragma once
@@ -17,6 +17,7 @@ inline namespace v1 {
 namespace coro {
 
 /// The return type of a coroutine that fork, call or run can start. Calling one directly throws usage_error.
+/// Such a coroutine may also `co_await` a future, which gives that future's value.
 template <class T = void>
 class [[nodiscard]] task {
   static_assert(std::is_same_v<T, std::decay_t<T>>,

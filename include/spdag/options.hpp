@@ -14,8 +14,8 @@
 namespace spdag {
 inline namespace v1 {
 
-/// A scheduler's settings. Its constructor throws std::invalid_argument, naming the field, for a value out of range.
-/// Later releases may add fields at the end.
+/// A scheduler's settings. The scheduler's constructor throws std::invalid_argument, naming the field, for a value out
+/// of range. Later releases may add fields at the end.
 struct options {
   /// How many threads may run tasks at once, at most 4096. Zero means the environment variable SPDAG_WORKERS or, if
   /// that is unset, empty or zero, the smaller of the process's CPUs and the cgroup's quota. The process's CPUs are

@@ -87,8 +87,8 @@ class SPDAG_API scheduler {
 SPDAG_API unsigned worker_count();
 
 /// A number below worker_count() that no other thread of the running job has, so it can index an array that the job
-/// owns. It stays the same while the task stays on its thread. Throws usage_error outside a task. Prefer per_thread in
-/// new code.
+/// owns. It stays the same while the task stays on its thread. Throws usage_error outside a task, or if a nested run
+/// that waits, or resume_on, has brought more threads to the job than there are workers. Prefer per_thread in new code.
 SPDAG_API unsigned worker_index();
 
 }  // namespace v1

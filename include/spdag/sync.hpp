@@ -1,5 +1,5 @@
 /// @addtogroup topic_sync
-/// Waiting that frees the worker. These work from tasks and from plain threads. A wait in a task throws std::bad_alloc
+/// These work from tasks and from plain threads. A wait in a task frees the worker. It throws std::bad_alloc
 /// if there is no stack on which its worker could go on, and a timed one std::system_error if the timer's thread cannot
 /// start. Only those whose names say so are interrupted by cancellation.
 #pragma once
@@ -25,6 +25,8 @@ class future_core;
 class condition_variable;
 
 /// A flag that is set once. It may be destroyed as soon as a wait has returned.
+///
+/// @ref topic_sync says what any wait may throw.
 class SPDAG_API event {
  public:
   /// Makes an event that is not set.
@@ -56,6 +58,8 @@ class SPDAG_API event {
 };
 
 /// A lock that a task may hold across parallel work and waits. It is neither recursive nor fair.
+///
+/// @ref topic_sync says what any wait may throw.
 class SPDAG_API mutex {
  public:
   /// Makes a mutex that is not locked.
@@ -86,6 +90,8 @@ class SPDAG_API mutex {
 
 /// A counting semaphore. It is not fair. If it begins with permits, workers hold back from starting tasks while many
 /// are in line for it.
+///
+/// @ref topic_sync says what any wait may throw.
 class SPDAG_API semaphore {
  public:
   /// Makes a semaphore with `count` permits. Throws std::invalid_argument if `count` is negative.
@@ -116,6 +122,8 @@ class SPDAG_API semaphore {
 /// std::condition_variable for a spdag::mutex. As there, a wait may end with no notification, the lock is held whenever
 /// a wait returns or throws, and this may be destroyed as soon as all its waiters have been notified. A wait throws
 /// usage_error if `lock` does not own its mutex.
+///
+/// @ref topic_sync says what any wait may throw.
 class SPDAG_API condition_variable {
  public:
   /// Makes a condition variable with no waiters.

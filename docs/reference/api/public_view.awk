@@ -24,6 +24,7 @@ function is_outer_comment(text) { return text ~ /^\/\/\// }
 { line = $0 }
 
 /^\/\/\/ @addtogroup / { topic = $3 }
+held ~ /^\/\/\/ @addtogroup / { sub(/^\/\/\/ /, "/// @details ", line) }
 /^namespace spdag \{/ { has_begun = 1 }
 /^namespace detail \{$/ { in_detail = 1 }
 /^ *private:/ { is_private = 1 }
@@ -40,10 +41,11 @@ in_boost { line = "" }
 # Doxygen lists friends even if they are private.
 is_private && /^ *friend .*;$/ { line = "" }
 
-# Neither of these tells a user anything that needs a comment.
+# Deleted members, and destructors that only override, need no comment in the header.
 /operator=\(.*\) = delete;$/ || /^ *~[a-z_]+\(\) override;$/ { line = "" }
 line ~ /^ *[a-z_]+\(const [a-z_]+&\) = delete;$/ { line = "/** Objects of this class cannot be copied. */" line }
 
+/^ *requires detail::[^&|]*$/ { line = "" }
 line !~ /^ *\/\// { line = without_detail(line) }
 
 # A line is printed once the next is known, so that the topic can go at the end of a comment.

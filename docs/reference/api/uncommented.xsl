@@ -4,7 +4,7 @@
   <xsl:output method="text"/>
 
   <xsl:template match="/">
-    <xsl:for-each select="*/compound[@kind != 'dir' and @kind != 'page']">
+    <xsl:for-each select="*/compound[@kind != 'dir' and @kind != 'page' and name != 'std']">
       <xsl:for-each select="document(concat(@refid, '.xml'), .)/*/compounddef[not(@prot = 'private')]">
         <xsl:apply-templates select="self::*[@kind != 'file'] | sectiondef/memberdef[@prot != 'private'] |
                                      sectiondef/memberdef[@prot != 'private']/enumvalue"/>

@@ -85,7 +85,7 @@ class decoder {
 /// Says how a T crosses ranks, which by default is as a copy of its bytes.
 ///
 /// Specialise it, with the same two static functions, for a type that is not trivially copyable or that holds a
-/// pointer. `Enable` is for a partial specialisation that uses std::enable_if_t.
+/// pointer. `Enable` defaults to void, and is for a partial specialisation that uses std::enable_if_t.
 template <class T, class Enable>
 struct codec : detail::built_in_codec<T> {
   static_assert(std::is_trivially_copyable_v<T>, "what crosses ranks must be trivially copyable or have an mpi::codec");
