@@ -21,7 +21,7 @@ add() { sed -i "/$2/a\\$3" "$headers/$1"; }
 
 add fork_join.hpp '^}  .. namespace detail' 'void bare_function();\nvoid fork_join(int bare_overload);'
 add fork_join.hpp '^namespace detail {' 'void bare_but_hidden();'
-add sleep.hpp '^}  .. namespace detail' 'class bare_class {};\nusing bare_alias = int;\nconstexpr int bare_constant = 1;'
+add sleep.hpp '^}  .. namespace detail' 'class bare_class {};\nusing bare_alias = int;\nconst int bare_constant = 1;'
 add sync.hpp '^  void set() noexcept;' '  void bare_method();'
 add sync.hpp '^  bool acquire_by(' '  int bare_but_private;'
 add options.hpp '^  bool pin = false;' '  int bare_field = 0;'
