@@ -1,37 +1,53 @@
-# Each NAME.cpp is a program, and tests/examples/NAME.sh checks it.
+# Each NAME.cpp is a program, and tests/examples/NAME.sh checks it. What is not about spdag is in support/.
 file(GLOB example_sources CONFIGURE_DEPENDS *.cpp)
 
+find_package(Boost CONFIG QUIET COMPONENTS program_options)
+find_package(ICU QUIET COMPONENTS uc i18n data)
 find_package(OpenSSL QUIET COMPONENTS Crypto)
-if(NOT TARGET spdag::mpi)
-  list(FILTER example_sources EXCLUDE REGEX "/mpi_[^/]*$")
-elseif(NOT TARGET OpenSSL::Crypto)
-  list(FILTER example_sources EXCLUDE REGEX "/mpi_uts.cpp$")
-endif()
-
 find_package(ZLIB QUIET)
-if(NOT TARGET ZLIB::ZLIB)
-  list(FILTER example_sources EXCLUDE REGEX "/parallel_gzip.cpp$")
+
+# What each program links besides spdag and the command line.
+set(checksum_needs ZLIB::ZLIB)
+set(find_race_needs spdag::check)
+set(mpi_cg_needs spdag::mpi)
+set(mpi_uts_needs spdag::mpi OpenSSL::Crypto)
+set(parallel_gzip_needs ZLIB::ZLIB)
+set(word_count_needs ICU::i18n ICU::uc ICU::data)
+
+if(TARGET Boost::program_options)
+  add_library(spdag_examples_command_line STATIC support/command_line.cpp)
+  target_link_libraries(spdag_examples_command_line PRIVATE spdag::spdag Boost::program_options)
+  spdag_enable_warnings(spdag_examples_command_line)
 endif()
 
-if(Boost_VERSION VERSION_LESS 1.74)
-  list(FILTER example_sources EXCLUDE REGEX "/echo_server.cpp$")
-endif()
-
-if(NOT TARGET spdag_check)
-  list(FILTER example_sources EXCLUDE REGEX "/find_race.cpp$")
-endif()
+# scripts/run.sh reads this to say why an example cannot be built.
+set(left_out ${CMAKE_CURRENT_BINARY_DIR}/left_out.txt)
+file(WRITE ${left_out} "")
 
 foreach(source IN LISTS example_sources)
   cmake_path(GET source STEM name)
+  set(missing "")
+  foreach(library IN ITEMS Boost::program_options ${${name}_needs})
+    if(NOT TARGET ${library})
+      list(APPEND missing ${library})
+    endif()
+  endforeach()
+  if(name STREQUAL "echo_server" AND Boost_VERSION VERSION_LESS 1.74)
+    list(APPEND missing "Boost 1.74")
+  endif()
+  if(missing)
+    list(JOIN missing ", " missing)
+    message(STATUS "The example ${name} is left out, for want of ${missing}")
+    file(APPEND ${left_out} "${name} ${missing}\n")
+    continue()
+  endif()
+
   set(target spdag_example_${name})
   add_executable(${target} ${source})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
-  target_link_libraries(${target} PRIVATE spdag::spdag Threads::Threads)
+  target_link_libraries(${target} PRIVATE spdag_examples_command_line spdag::spdag Threads::Threads ${${name}_needs})
   if(name MATCHES "^mpi_")
-    target_link_libraries(${target} PRIVATE spdag::mpi $<$<STREQUAL:${name},mpi_uts>:OpenSSL::Crypto>)
     target_compile_definitions(${target} PRIVATE OMPI_SKIP_MPICXX)
-  elseif(name STREQUAL "parallel_gzip")
-    target_link_libraries(${target} PRIVATE ZLIB::ZLIB)
   endif()
   spdag_enable_warnings(${target})
   # The race checker and the sanitizers bring their own allocators.

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <fstream>
 #include <iostream>
+#include <optional>
 #include <spdag/spdag.hpp>
 
-#include "command_line.hpp"
+#include "support/command_line.hpp"
 
 namespace {
 
@@ -47,16 +48,15 @@ void save(const std::string& path, const spdag::profile& found, void (spdag::pro
   if (!file) throw std::runtime_error("cannot write '" + path + "'");
 }
 
-int program(const example::arguments& given) {
-  if (given.size() > 1) throw example::bad_argument("unexpected argument '" + given[1] + "'");
+int compare_versions(const std::optional<std::string>& directory) {
   std::vector<double> samples(count);
   for (const std::string version : {"before", "after"}) {
     double gap = 0;
     const spdag::profile found = spdag::record([&] { gap = analyse(version == "after", samples); });
     std::cout << "== " << version << ": the widest gap is " << gap << '\n' << found << '\n';
-    if (given.empty()) continue;
-    save(given[0] + '/' + version + ".dot", found, &spdag::profile::write_dot);
-    save(given[0] + '/' + version + ".json", found, &spdag::profile::write_trace);
+    if (!directory) continue;
+    save(*directory + '/' + version + ".dot", found, &spdag::profile::write_dot);
+    save(*directory + '/' + version + ".json", found, &spdag::profile::write_trace);
   }
   return 0;
 }
@@ -64,7 +64,10 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(
-      argc, argv, "bottleneck",
-      "[DIRECTORY]\nProfiles a program before and after a fix, and writes its dags and traces to DIRECTORY.", program);
+  std::optional<std::string> directory;
+  example::command_line line(
+      "bottleneck",
+      "[DIRECTORY]\nProfiles a program before and after a fix, and writes its dags and traces to DIRECTORY.");
+  line.operand(example::text(directory));
+  return line.run(argc, argv, [&] { return compare_versions(directory); });
 }

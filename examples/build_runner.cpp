@@ -1,5 +1,6 @@
 // Executes a file of make-like rules as a graph, with a node for each target. A node holds its worker while a command
-// runs, so SPDAG_WORKERS limits the number of processes as make's -j does.
+// runs, so SPDAG_WORKERS limits the number of processes as make's -j does. It shows a graph's costs, its
+// partial runs, and how to keep going after a failure.
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,9 +19,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "build_file.hpp"
-#include "command_line.hpp"
-#include "console.hpp"
+#include "support/build_file.hpp"
+#include "support/command_line.hpp"
 
 namespace {
 
@@ -107,25 +107,8 @@ void throw_if_incomplete(const spdag::graph::report& outcome) {
   throw std::runtime_error("these targets failed: " + names);
 }
 
-int program(const example::arguments& given) {
-  bool only_draw = false;
-  bool keeps_going = false;
-  example::arguments operands;
-  for (const std::string& each : given) {
-    if (each == "--dot") {
-      only_draw = true;
-    } else if (each == "--keep-going") {
-      keeps_going = true;
-    } else if (each[0] == '-') {
-      throw example::bad_argument("unknown option " + example::in_quotes(each));
-    } else {
-      operands.push_back(each);
-    }
-  }
-  if (operands.empty()) throw example::bad_argument("no file given");
-
-  const example::build_file file(operands[0]);
-  example::arguments targets(operands.begin() + 1, operands.end());
+int run_file(const std::string& path, std::vector<std::string> targets, bool only_draw, bool keeps_going) {
+  const example::build_file file(path);
   if (targets.empty()) targets.push_back(file.first_target());
   file.check_targets(targets);
   if (only_draw) {
@@ -150,12 +133,22 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "build_runner",
-                      "[--dot] [--keep-going] FILE [TARGET...]\n"
-                      "Runs the commands of each TARGET (default: the first in FILE) and of all that it depends on, in "
-                      "parallel.\nFILE has lines 'target: dependencies', each followed by indented shell commands, and "
-                      "# comments.\nTargets are names, not files: none is ever up to date. After a failure no further "
-                      "target starts.\nWith --keep-going, a failure stops only the targets that depend on it.\n"
-                      "With --dot, runs nothing and prints the graph for Graphviz.",
-                      program);
+  bool only_draw = false;
+  bool keeps_going = false;
+  std::string path;
+  std::vector<std::string> targets;
+  example::command_line line(
+      "build_runner",
+      "[--dot] [--keep-going] FILE [TARGET...]\n"
+      "Runs the commands of each TARGET (default: the first in FILE) and of all that it depends on, in "
+      "parallel.\nFILE has lines 'target: dependencies', each followed by indented shell commands, and "
+      "# comments.\nTargets are names, not files: none is ever up to date. After a failure no further "
+      "target starts.\nWith --keep-going, a failure stops only the targets that depend on it.\n"
+      "With --dot, runs nothing and prints the graph for Graphviz.");
+  line.flag("dot", only_draw);
+  line.flag("keep-going", keeps_going);
+  line.operand(example::text(path));
+  line.rest(targets);
+  line.require("file");
+  return line.run(argc, argv, [&] { return run_file(path, targets, only_draw, keeps_going); });
 }

@@ -1,6 +1,9 @@
 // The POSIX checksum of files and pipes. A thread outside the scheduler reads the next chunk, and completes a vertex
 // when it has it, while the workers sum the last one. No worker ever waits in a system call.
+#include <zlib.h>
+
 #include <algorithm>
+#include <boost/crc.hpp>
 #include <cerrno>
 #include <cinttypes>
 #include <condition_variable>
@@ -16,9 +19,7 @@
 #include <utility>
 #include <vector>
 
-#include "command_line.hpp"
-#include "console.hpp"
-#include "crc.hpp"
+#include "support/command_line.hpp"
 
 namespace {
 
@@ -79,12 +80,40 @@ class reader {
   std::thread thread_{[this] { serve(); }};
 };
 
-example::crc crc_of(const chunk& data) {
+// The CRC of some consecutive bytes. Its bits are in reverse order, which is how zlib joins two of them.
+struct crc {
+  uLong remainder = 0;
+  std::uint64_t length = 0;
+};
+
+constexpr std::uint32_t polynomial = 0x04c11db7;
+
+crc crc_of(const unsigned char* bytes, std::size_t size) {
+  boost::crc_optimal<32, polynomial, 0, 0, false, true> sum;
+  sum.process_bytes(bytes, size);
+  return {sum.checksum(), size};
+}
+
+// This is associative but does not commute, which is enough for parallel_reduce.
+crc join(crc front, crc back) {
+  return {crc32_combine(front.remainder, back.remainder, static_cast<z_off_t>(back.length)),
+          front.length + back.length};
+}
+
+crc crc_of(const chunk& data) {
   constexpr std::size_t slice = std::size_t{32} << 10;
   return spdag::parallel_reduce(
-      0, (data.size + slice - 1) / slice, example::crc(),
-      [&](std::size_t i) { return example::crc(&data.bytes[i * slice], std::min(slice, data.size - i * slice)); },
-      [](example::crc front, example::crc back) { return front.followed_by(back); });
+      0, (data.size + slice - 1) / slice, crc(),
+      [&](std::size_t i) { return crc_of(&data.bytes[i * slice], std::min(slice, data.size - i * slice)); }, join);
+}
+
+// What cksum prints covers the length too, and has its bits in the usual order and inverted.
+std::uint32_t checksum_of(crc sum) {
+  for (std::uint64_t rest = sum.length; rest != 0; rest >>= 8) {
+    const auto byte = static_cast<unsigned char>(rest);
+    sum = join(sum, crc_of(&byte, 1));
+  }
+  return boost::crc_basic<32>(polynomial, static_cast<std::uint32_t>(sum.remainder), ~0U, false, true).checksum();
 }
 
 struct stream {
@@ -92,7 +121,7 @@ struct stream {
 
   chunk arrived;
   chunk arriving;
-  example::crc total;
+  crc total;
   reader source;
 };
 
@@ -101,7 +130,7 @@ void sum_rest(vertex& u, stream& s) {
   u.chain(
       [&s](vertex& round) {
         round.spawn([&s](vertex& reading) { s.source.read(s.arriving, std::move(reading)); },
-                    [&s](vertex&) { s.total = s.total.followed_by(crc_of(s.arrived)); });
+                    [&s](vertex&) { s.total = join(s.total, crc_of(s.arrived)); });
       },
       [&s](vertex& next) {
         std::swap(s.arrived, s.arriving);
@@ -113,7 +142,7 @@ struct file_closer {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
 
-example::crc crc_of(const std::string& path) {
+crc crc_of(const std::string& path) {
   std::unique_ptr<std::FILE, file_closer> file;
   if (path != "-") {
     file.reset(std::fopen(path.c_str(), "rb"));
@@ -124,19 +153,14 @@ example::crc crc_of(const std::string& path) {
   return s.total;
 }
 
-int program(const example::arguments& given) {
-  for (const std::string& path : given) {
-    if (path.size() > 1 && path[0] == '-') {
-      throw example::bad_argument("unknown option '" + path + "'; for a file of that name, put ./ before it");
-    }
-  }
-
+int print_checksums(std::vector<std::string> paths) {
+  if (paths.empty()) paths.emplace_back("-");
   int status = 0;
-  for (const std::string& path : given.empty() ? example::arguments{"-"} : given) {
+  for (const std::string& path : paths) {
     const std::string name = example::printable(path);
     try {
-      const example::crc sum = crc_of(path);
-      std::printf("%" PRIu32 " %" PRIu64 " %s\n", sum.checksum(), sum.length(), name.c_str());
+      const crc sum = crc_of(path);
+      std::printf("%" PRIu32 " %" PRIu64 " %s\n", checksum_of(sum), sum.length, name.c_str());
     } catch (const std::system_error& error) {
       std::fprintf(stderr, "checksum: '%s': %s\n", name.c_str(), error.code().message().c_str());
       status = 1;
@@ -148,8 +172,11 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "checksum",
-                      "[FILE...]\nPrints the checksum and size of each FILE, as cksum does. With no FILE, or for -, "
-                      "reads standard input.\nWhat cannot be read is reported, and makes the exit status 1.",
-                      program);
+  std::vector<std::string> paths;
+  example::command_line line(
+      "checksum",
+      "[FILE...]\nPrints the checksum and size of each FILE, as cksum does. With no FILE, or for -, "
+      "reads standard input.\nWhat cannot be read is reported, and makes the exit status 1.");
+  line.rest(paths);
+  return line.run(argc, argv, [&] { return print_checksums(paths); });
 }

@@ -3,8 +3,8 @@
 #include <iostream>
 #include <spdag/spdag.hpp>
 
-#include "command_line.hpp"
-#include "tiled_matrix.hpp"
+#include "support/command_line.hpp"
+#include "support/tiled_matrix.hpp"
 
 namespace {
 
@@ -28,11 +28,10 @@ void factorise(example::tiled_matrix& a) {
   });
 }
 
-int program(const example::arguments& given) {
+int factorise_and_check(std::size_t tiles, bool draws) {
   constexpr std::size_t side = 64;
-  const bool draws = !given.empty() && given[0] == "--dot";
-  const example::arguments rest(given.begin() + (draws ? 1 : 0), given.end());
-  example::tiled_matrix a(example::sole_number<std::size_t>(rest, "TILES", draws ? 4 : 16, 1, 128), side);
+  if (tiles == 0) tiles = draws ? 4 : 16;
+  example::tiled_matrix a(tiles, side);
 
   if (draws) {
     spdag::record([&] { factorise(a); }).write_dot(std::cout);
@@ -50,8 +49,13 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "cholesky",
-                      "[--dot] [TILES]\nFactorises a matrix of TILES by TILES tiles (default 16), each 64 by 64, and "
-                      "checks the residual.\n--dot prints the dag for Graphviz, and makes the default 4.",
-                      program);
+  bool draws = false;
+  std::size_t tiles = 0;
+  example::command_line line(
+      "cholesky",
+      "[--dot] [TILES]\nFactorises a matrix of TILES by TILES tiles (default 16), each 64 by 64, and "
+      "checks the residual.\n--dot prints the dag for Graphviz, and makes the default 4.");
+  line.flag("dot", draws);
+  line.operand(example::number("TILES", tiles, 1, 128));
+  return line.run(argc, argv, [&] { return factorise_and_check(tiles, draws); });
 }

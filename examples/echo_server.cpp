@@ -4,10 +4,11 @@
 #include <boost/asio/read.hpp>
 #include <boost/asio/write.hpp>
 #include <cctype>
+#include <cstdio>
 #include <spdag/asio.hpp>
 #include <spdag/spdag.hpp>
 
-#include "command_line.hpp"
+#include "support/command_line.hpp"
 
 namespace {
 
@@ -45,8 +46,7 @@ void ask(tcp::socket& server, int client) {
   }
 }
 
-int program(const example::arguments& given) {
-  const int clients = example::sole_number(given, "CLIENTS", 50, 1, 400);
+int serve_own_clients(int clients) {
   const spdag::asio::executor workers(spdag::default_scheduler());
   tcp::acceptor listener(workers, tcp::endpoint(net::ip::address_v4::loopback(), 0));
 
@@ -72,7 +72,9 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "echo_server",
-                      "[CLIENTS]\nServes its own clients over the loopback interface, and checks the answers.",
-                      program);
+  int clients = 50;
+  example::command_line line("echo_server",
+                             "[CLIENTS]\nServes its own clients over the loopback interface, and checks the answers.");
+  line.operand(example::number("CLIENTS", clients, 1, 400));
+  return line.run(argc, argv, [&] { return serve_own_clients(clients); });
 }

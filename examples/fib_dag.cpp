@@ -1,11 +1,12 @@
 // Fibonacci numbers on bare vertices, as in Acar, Ben-David and Rainey, "Contention in Structured Concurrency".
+// It shows the three operations under every other construct: chain, spawn and signal.
 #include <array>
 #include <cstdio>
 #include <memory>
 #include <spdag/spdag.hpp>
 #include <utility>
 
-#include "command_line.hpp"
+#include "support/command_line.hpp"
 
 namespace {
 
@@ -29,8 +30,7 @@ void fib(vertex& u, int n, long* result) {
       [result, filled = std::move(slots)](vertex&) { *result = filled->front() + filled->back(); });
 }
 
-int program(const example::arguments& given) {
-  const int n = example::sole_number(given, "N", 30, 0, 50);
+int print_fib(int n) {
   long result = 0;
   spdag::dag::run([&](vertex& root) { fib(root, n, &result); });
   std::printf("fib(%d) = %ld\n", n, result);
@@ -40,5 +40,8 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "fib_dag", "[N]\nComputes the Nth Fibonacci number (default 30).", program);
+  int n = 30;
+  example::command_line line("fib_dag", "[N]\nComputes the Nth Fibonacci number (default 30).");
+  line.operand(example::number("N", n, 0, 50));
+  return line.run(argc, argv, [&] { return print_fib(n); });
 }

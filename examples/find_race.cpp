@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <spdag/spdag.hpp>
 
-#include "command_line.hpp"
+#include "support/command_line.hpp"
 
 namespace {
 
@@ -44,13 +44,11 @@ int status_of(const char* name, histogram (*count)()) {
   return WEXITSTATUS(status);
 }
 
-int program(const example::arguments& given) {
-  if (!given.empty()) throw example::bad_argument("it takes no arguments");
-  return status_of("racy", racy) == 66 && status_of("fixed", fixed) == 0 ? 0 : 1;
-}
+int check_both() { return status_of("racy", racy) == 66 && status_of("fixed", fixed) == 0 ? 0 : 1; }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "find_race", "\nRuns a racy loop and its fix under spdag::check.", program);
+  example::command_line line("find_race", "\nRuns a racy loop and its fix under spdag::check.");
+  return line.run(argc, argv, check_both);
 }

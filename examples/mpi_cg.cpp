@@ -1,10 +1,11 @@
 // Solves Poisson's equation on a square by conjugate gradients. Each rank has a band of rows: coarrays carry the rows
 // at its edges, parallel loops do the arithmetic, and the program's own MPI_Allreduce adds up the dot products.
 #include <cmath>
+#include <cstdio>
 #include <spdag/mpi.hpp>
 #include <spdag/spdag.hpp>
 
-#include "command_line.hpp"
+#include "support/command_line.hpp"
 
 namespace {
 
@@ -57,8 +58,7 @@ double dot(const std::vector<double>& a, const std::vector<double>& b) {
   return total;
 }
 
-int program(const example::arguments& given) {
-  const auto side = example::sole_number<std::size_t>(given, "SIDE", 256, 1, 20'000);
+int solve(std::size_t side) {
   const mpi::team world;
   if (side < static_cast<std::size_t>(world.size()))
     throw example::bad_argument("SIDE must be at least the number of ranks");
@@ -96,6 +96,8 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "mpi_cg",
-                      "[SIDE]\nSolves Poisson's equation on a grid of SIDE by SIDE, on all ranks.", program);
+  std::size_t side = 256;
+  example::command_line line("mpi_cg", "[SIDE]\nSolves Poisson's equation on a grid of SIDE by SIDE, on all ranks.");
+  line.operand(example::number("SIDE", side, 1, 20'000));
+  return line.run(argc, argv, [&] { return solve(side); });
 }

@@ -11,13 +11,12 @@
 #include <spdag/spdag.hpp>
 #include <string>
 
-#include "command_line.hpp"
-#include "console.hpp"
-#include "descriptor.hpp"
-#include "gzip_member.hpp"
-#include "interruption.hpp"
-#include "progress_line.hpp"
-#include "replacement_file.hpp"
+#include "support/command_line.hpp"
+#include "support/descriptor.hpp"
+#include "support/gzip_member.hpp"
+#include "support/interruption.hpp"
+#include "support/progress_line.hpp"
+#include "support/replacement_file.hpp"
 
 namespace {
 
@@ -72,25 +71,26 @@ int convert(const std::string& from, const std::string& to) {
   return 0;
 }
 
-int program(const example::arguments& given) {
-  if (given.empty()) throw example::bad_argument("no file given");
-  for (const std::string& path : given) {
-    if (path.empty()) throw example::bad_argument("a file's name is empty");
-    if (path[0] == '-') throw example::bad_argument("unknown option " + in_quotes(path));
-  }
-  if (given.size() > 2) throw example::bad_argument("unexpected argument " + in_quotes(given[2]));
+int gzip(const std::string& from, const std::string& to) {
+  if (from.empty() || to.empty()) throw example::bad_argument("a file's name is empty");
   try {
-    return convert(given[0], given.size() == 2 ? given[1] : given[0] + ".gz");
+    return convert(from, to);
   } catch (const std::system_error& error) {  // The output names itself in its own errors.
-    throw std::runtime_error("cannot compress " + in_quotes(given[0]) + ": " + error.code().message());
+    throw std::runtime_error("cannot compress " + in_quotes(from) + ": " + error.code().message());
   }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "parallel_gzip",
-                      "FILE [OUTPUT]\nCompresses FILE into OUTPUT (default FILE.gz), which must not exist yet, and "
-                      "keeps FILE.\nA failure or Ctrl-C leaves no output.",
-                      program);
+  std::string from;
+  std::optional<std::string> to;
+  example::command_line line(
+      "parallel_gzip",
+      "FILE [OUTPUT]\nCompresses FILE into OUTPUT (default FILE.gz), which must not exist yet, and "
+      "keeps FILE.\nA failure or Ctrl-C leaves no output.");
+  line.operand(example::text(from));
+  line.operand(example::text(to));
+  line.require("file");
+  return line.run(argc, argv, [&] { return gzip(from, to.value_or(from + ".gz")); });
 }

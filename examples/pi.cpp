@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <spdag/spdag.hpp>
 
-#include "command_line.hpp"
+#include "support/command_line.hpp"
 
 namespace {
 
@@ -32,9 +32,7 @@ struct estimate {
   }
 };
 
-int program(const example::arguments& given) {
-  const double tolerance = example::sole_number(given, "TOLERANCE", 1e-13, 1e-14, 0.1);
-
+int print_pi(double tolerance) {
   // Hands right halves to the pool until the curve stays within the tolerance of a straight line over what is left.
   const auto integrate = [tolerance](spdag::task_pool<interval>& pool, interval task) {
     auto [left, right] = task;
@@ -56,5 +54,8 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "pi", "[TOLERANCE]\nComputes pi to within TOLERANCE (default 1e-13).", program);
+  double tolerance = 1e-13;
+  example::command_line line("pi", "[TOLERANCE]\nComputes pi to within TOLERANCE (default 1e-13).");
+  line.operand(example::number("TOLERANCE", tolerance, 1e-14, 0.1));
+  return line.run(argc, argv, [&] { return print_pi(tolerance); });
 }

@@ -7,7 +7,7 @@
 #include <optional>
 #include <spdag/spdag.hpp>
 
-#include "command_line.hpp"
+#include "support/command_line.hpp"
 
 namespace {
 
@@ -54,8 +54,7 @@ std::optional<board> any_solution(unsigned size) {
   return answer;
 }
 
-int program(const example::arguments& given) {
-  const unsigned size = example::sole_number(given, "N", 20U, 1U, max_size);
+int print_solution(unsigned size) {
   const std::optional<board> answer = any_solution(size);
   if (!answer) {
     std::printf("There is no way to place %u queens.\n", size);
@@ -72,6 +71,9 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "queens",
-                      "[N]\nShows one way to place N queens on a board of N by N squares (default 20).", program);
+  unsigned size = 20;
+  example::command_line line("queens",
+                             "[N]\nShows one way to place N queens on a board of N by N squares (default 20).");
+  line.operand(example::number("N", size, 1, max_size));
+  return line.run(argc, argv, [&] { return print_solution(size); });
 }

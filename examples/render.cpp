@@ -9,12 +9,11 @@
 #include <string>
 #include <vector>
 
-#include "command_line.hpp"
-#include "console.hpp"
-#include "interruption.hpp"
-#include "progress_line.hpp"
-#include "ray_tracer.hpp"
-#include "replacement_file.hpp"
+#include "support/command_line.hpp"
+#include "support/interruption.hpp"
+#include "support/progress_line.hpp"
+#include "support/ray_tracer.hpp"
+#include "support/replacement_file.hpp"
 
 namespace {
 
@@ -34,14 +33,10 @@ std::vector<std::string> render_rows(unsigned width, unsigned height) {
   return rows;
 }
 
-int program(const example::arguments& given) {
-  if (given.empty()) throw example::bad_argument("no file given");
-  const std::string& path = given[0];
-  if (path[0] == '-') throw example::bad_argument("unknown option " + example::in_quotes(path));
+int render(const std::string& path, unsigned width) {
   if (const auto extension = std::filesystem::path(path).extension(); extension != ".ppm" && extension != ".PPM") {
     throw example::bad_argument("the picture is a PPM, so FILE must end in .ppm, unlike " + example::in_quotes(path));
   }
-  const unsigned width = example::sole_number({given.begin() + 1, given.end()}, "WIDTH", 1280U, 16U, 16384U);
   const unsigned height = width * 9 / 16;
 
   example::catch_signals();  // First, so that no signal can leave the temporary file behind.
@@ -64,8 +59,14 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "render",
-                      "FILE [WIDTH]\nRay-traces a picture WIDTH pixels wide (default 1280) into FILE, whose name ends "
-                      "in .ppm.\nCtrl-C stops it, and leaves any old FILE as it was.",
-                      program);
+  std::string path;
+  unsigned width = 1280;
+  example::command_line line(
+      "render",
+      "FILE [WIDTH]\nRay-traces a picture WIDTH pixels wide (default 1280) into FILE, whose name ends "
+      "in .ppm.\nCtrl-C stops it, and leaves any old FILE as it was.");
+  line.operand(example::text(path));
+  line.operand(example::number("WIDTH", width, 16, 16384));
+  line.require("file");
+  return line.run(argc, argv, [&] { return render(path, width); });
 }

@@ -5,7 +5,7 @@
 #include <spdag/spdag.hpp>
 #include <thread>
 
-#include "command_line.hpp"
+#include "support/command_line.hpp"
 
 namespace {
 
@@ -39,9 +39,7 @@ std::vector<spdag::future<double>> serve(spdag::channel<request>& incoming) {
   return replies;
 }
 
-int program(const example::arguments& given) {
-  const int count = example::sole_number(given, "REQUESTS", 2000, 1, 1'000'000);
-
+int send_requests(int count) {
   spdag::task_group batch;  // Its destructor cancels the loops.
   for (int job = 0; job < 4; ++job)
     batch.run([] { spdag::parallel_for(0L, 1L << 40, [](long /*item*/) { compute_for(20us); }); });
@@ -75,7 +73,9 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "request_server",
-                      "[REQUESTS]\nServes 1,000 requests a second behind batch work, and prints their latencies.",
-                      program);
+  int count = 2000;
+  example::command_line line(
+      "request_server", "[REQUESTS]\nServes 1,000 requests a second behind batch work, and prints their latencies.");
+  line.operand(example::number("REQUESTS", count, 1, 1'000'000));
+  return line.run(argc, argv, [&] { return send_requests(count); });
 }

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "command_line.hpp"
+#include "support/command_line.hpp"
 
 namespace {
 
@@ -250,11 +250,7 @@ void show_fork_cost(long n) {
               result, time, forks, static_cast<double>(forks) / time / 1e6);
 }
 
-int program(const example::arguments& given) {
-  const bool quick = !given.empty() && given[0] == "--quick";
-  if (given.size() > (quick ? 1U : 0U))
-    throw example::bad_argument("unexpected argument '" + given[quick ? 1 : 0] + "'");
-
+int show_all(bool quick) {
   std::printf("Workers: %u (set SPDAG_WORKERS to change that)\n\n", spdag::worker_count());
   std::printf("%-20s %9s %9s %9s   %s\n", "construct", "serial", "spdag", "speed-up", "result");
   parallel_fib(20);  // Starts the workers, so that the first row does not pay for it.
@@ -271,6 +267,8 @@ int program(const example::arguments& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv, "tour",
-                      "[--quick]\nTimes each construct beside serial code; --quick uses tiny inputs.", program);
+  bool quick = false;
+  example::command_line line("tour", "[--quick]\nTimes each construct beside serial code; --quick uses tiny inputs.");
+  line.flag("quick", quick);
+  return line.run(argc, argv, [&] { return show_all(quick); });
 }

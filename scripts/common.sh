@@ -51,9 +51,10 @@ install_missing() {
     die "could not install the packages; $by_hand"
 }
 
-# install_build_packages [PACKAGE...]: what the library and the examples need, and any more that are named.
+# install_build_packages [PACKAGE...]: what the library and every example need, and any more that are named.
 install_build_packages() {
-  install_missing g++ cmake ninja-build libboost-dev libboost-context-dev libhwloc-dev libgoogle-perftools-dev "$@"
+  install_missing g++ cmake ninja-build libboost-dev libboost-context-dev libboost-program-options-dev libhwloc-dev \
+    libgoogle-perftools-dev "$@"
 }
 
 # shellcheck disable=SC2034  # For the scripts that source this file.
@@ -62,7 +63,7 @@ taskflow_prefix=$cache/taskflow
 
 # install_bench_packages [PACKAGE...]: also the rivals. Debian has no Taskflow, so that comes from conda-forge.
 install_bench_packages() {
-  install_build_packages libcli11-dev libssl-dev libtbb-dev libhwy-dev libboost-fiber-dev zlib1g-dev "$@"
+  install_build_packages libcli11-dev libssl-dev libtbb-dev libhwy-dev libboost-fiber-dev zlib1g-dev libicu-dev "$@"
   [[ ! -d $taskflow_prefix/include ]] || return 0
   if has_program micromamba; then
     say "installing Taskflow from conda-forge in $taskflow_prefix"
@@ -74,12 +75,15 @@ install_bench_packages() {
 
 list_requirements() {
   cat >&2 <<'EOF'
-spdag needs a C++17 compiler, CMake 3.21, Ninja, Boost.Context and hwloc 2.5. The examples use gperftools if it is
-there, and the tests need GoogleTest and, for model checking, Relacy. The benchmarks need C++20, CLI11 and OpenSSL.
+spdag needs a C++17 compiler, CMake 3.21, Ninja, Boost.Context and hwloc 2.5. The examples need Boost.Program_options,
+and use gperftools if it is there. Of them, checksum and parallel_gzip need zlib, word_count needs ICU, mpi_cg needs MPI,
+and mpi_uts needs MPI and OpenSSL. The tests need GoogleTest and, for model checking, Relacy. The benchmarks need C++20,
+CLI11 and OpenSSL.
   Debian, Ubuntu: apt-get install g++ cmake ninja-build libboost-dev libboost-context-dev libhwloc-dev \
-                    libgoogle-perftools-dev libgtest-dev relacy-dev
-  Fedora:         dnf install gcc-c++ cmake ninja-build boost-devel hwloc-devel gperftools-devel gtest-devel
-  Arch:           pacman -S gcc cmake ninja boost hwloc gperftools gtest
+                    libboost-program-options-dev libgoogle-perftools-dev zlib1g-dev libicu-dev libgtest-dev relacy-dev
+  Fedora:         dnf install gcc-c++ cmake ninja-build boost-devel hwloc-devel gperftools-devel zlib-devel \
+                    libicu-devel gtest-devel
+  Arch:           pacman -S gcc cmake ninja boost hwloc gperftools zlib icu gtest
 EOF
 }
 

@@ -31,10 +31,17 @@ launcher=()
 if [[ $example == mpi_* ]]; then
   packages=("${mpi_packages[@]}")
   [[ ${2-} == -h || ${2-} == --help ]] || launcher=("$root/scripts/ranks.sh" "${SPDAG_RANKS:-2}")
-elif [[ $example == parallel_gzip ]]; then
+elif [[ $example == parallel_gzip || $example == checksum ]]; then
   packages=(zlib1g-dev)
+elif [[ $example == word_count ]]; then
+  packages=(libicu-dev)
 fi
 install_build_packages "${packages[@]}"
 configure "$builds/run" -DSPDAG_BUILD_TESTS=OFF
+missing=$(sed -n "s/^$example //p" "$builds/run/examples/left_out.txt")
+if [[ $missing ]]; then
+  list_requirements
+  die "cannot build $example, for want of $missing"
+fi
 build "$builds/run" --target "spdag_example_$example"
 exec "${launcher[@]}" "$builds/run/examples/$example" "${@:2}"

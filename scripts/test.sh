@@ -34,7 +34,7 @@ for argument; do
   fi
 done
 
-packages=(libgtest-dev graphviz nlohmann-json3-dev zlib1g-dev)
+packages=(libgtest-dev graphviz nlohmann-json3-dev zlib1g-dev libicu-dev)
 if [[ $all ]]; then
   directory=$builds/test-all
   packages+=(relacy-dev "${mpi_packages[@]}")

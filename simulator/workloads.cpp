@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "uts_tree.hpp"
+#include "support/uts_tree.hpp"
 
 namespace workloads {
 namespace {

@@ -29,7 +29,7 @@
 #endif
 
 #include "race.hpp"
-#include "tiled_matrix.hpp"
+#include "support/tiled_matrix.hpp"
 
 namespace {
 

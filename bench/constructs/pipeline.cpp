@@ -10,8 +10,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "gzip_member.hpp"
 #include "race.hpp"
+#include "support/gzip_member.hpp"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // Unbalanced tree search: counts the nodes of a tree that can only be found by walking it.
 #pragma once
 
-#include "uts_tree.hpp"
+#include "support/uts_tree.hpp"
 #include "workload.hpp"
 
 namespace bench {

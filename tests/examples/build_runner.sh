@@ -140,7 +140,7 @@ rejects '3: the last line ends in a backslash' '\techo \\\n'
 expect 1 ':2: a command before any rule' "$program" <(printf '# Comment\n  echo early\n')
 for encoding in UTF-16 UTF-16LE UTF-16BE; do
   iconv -f UTF-8 -t $encoding diamond >wide
-  expect 1 "wide:1: the text is $encoding; " "$program" wide
+  expect 1 'wide:1: a NUL byte, .*UTF-16.*save it as UTF-8' "$program" wide
 done
 expect 1 '/dev/zero:1: a NUL byte' "$program" /dev/zero
 expect 1 '/dev/null: the file has no rules' "$program" /dev/null

@@ -49,20 +49,39 @@ words_are "$(printf 'a%.0s' {1..300})" "1:$(printf 'a%.0s' {1..200})..."
 # The first chunk ends inside the é.
 words_are "$(printf '%131068s' '')cafés" 1:cafés
 
-for encoding in UTF-16 UTF-16LE UTF-16BE UTF-32; do
-  iconv -f UTF-8 -t $encoding <<<'wide words' >wide
-  expect 1 "'wide': not counted: the text is $encoding; .* 1 unlinked.1 word, 1 different, in 1 file\$" \
-    "$program" wide outside
+# Chunks that end inside a colour code, before an accent, after an apostrophe and after a sigma that is not final.
+words_are "$(printf '%131067s' '')r\e[1;31med" 1:red
+words_are "$(printf '%131068s' '')cafe\xcc\x81s" 1:cafés
+words_are "$(printf '%131068s' '')don't" "1:don't"
+words_are "$(printf '%131068s' '')ΟΣΟΣ οσος" 2:οσος
+words_are "$(head -c 400000 /dev/zero | tr '\0' a) b" "1:$(printf 'a%.0s' {1..200})..." 1:b
+words_are 'İyi iyi Straße snake_case 3.5 \xef\xbf\xbd' 2:iyi 1:3 1:5 1:case 1:snake 1:straße
+
+counted='^ +2 été.2 words, 1 different, in 1 file$'
+for encoding in UTF-16LE UTF-16BE UTF-32LE UTF-32BE; do
+  printf '\xef\xbb\xbfÉté été\r\n' | iconv -f UTF-8 -t $encoding >marked
+  expect 0 "$counted" "$program" marked
+  expect 0 "$counted" "$program" --encoding latin1 marked
+  iconv -f UTF-8 -t $encoding <<<'Été été' >wide
+  expect 0 "$counted" "$program" --encoding $encoding wide
+  expect 0 "'wide': skipped, .*--encoding.* 1 unlinked.1 word, .*skipped 1 binary file\$" "$program" wide outside
 done
+printf '\xc9t\xe9 \xe9t\xe9' >legacy
+expect 1 "'legacy': line 1 is not UTF-8.*--encoding" "$program" legacy
+expect 0 "$counted" "$program" --encoding windows-1252 legacy
+expect 2 "unknown encoding 'runes'" "$program" --encoding runes legacy
 for bad in '\xe9 ' '\xc3' '\x80' '\xc0\xaf' '\xed\xa0\x80' '\xf4\x90\x80\x80'; do
   printf 'good\ngood%b' "$bad" >legacy
   expect 1 "'legacy': line 2 is not UTF-8.* 2 good" "$program" legacy
 done
 expect 1 "'no\?such': No such file or directory.* 1 unlinked" "$program" $'no\nsuch' outside
 expect 2 'no path given' "$program" --top 3
-expect 2 '--top needs a number' "$program" tree --top
+expect 2 "argument for option '--top' is missing" "$program" tree --top
 expect 2 "N must be a whole number from 0 to [0-9]+, not '-1'" "$program" --top -1 tree
 expect 2 "unknown option '-x'" "$program" -x
+expect 2 "unknown option '--to'" "$program" --to 3 tree
+cp outside/file ./-x
+expect 0 '^ +1 unlinked' "$program" --top 5 --top=1 -- -x
 
 # script(1) gives the program a terminal.
 expect 0 'files, [0-9]+ MiB so far.* 1 unlinked' script -qec "$(printf '%q' "$program") outside" /dev/null </dev/null

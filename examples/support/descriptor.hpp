@@ -1,13 +1,10 @@
-// Opening files and directories. A failure throws std::system_error.
+// Reading a file or a directory by its descriptor. A failure throws std::system_error.
 #pragma once
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -53,25 +50,5 @@ class descriptor {
  private:
   int number_ = AT_FDCWD;
 };
-
-/// Goes in steps, since a path may be longer than the kernel takes at once.
-inline descriptor open_directory(std::string_view path, int access) {
-  descriptor reached;
-  do {
-    const std::size_t step = path.rfind('/', PATH_MAX - 2) + 1;
-    if (step == 0) throw std::system_error(ENAMETOOLONG, std::generic_category());
-    reached =
-        descriptor(reached, std::string(path.substr(0, step)), O_DIRECTORY | (step == path.size() ? access : O_PATH));
-    path.remove_prefix(step);
-  } while (!path.empty());
-  return reached;
-}
-
-/// The DT_ constant for what `name` itself is, not for what it links to.
-inline unsigned type_of(int directory, const char* name) {
-  struct stat status{};
-  if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0) throw_errno();
-  return IFTODT(status.st_mode);
-}
 
 }  // namespace example

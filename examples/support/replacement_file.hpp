@@ -14,7 +14,7 @@
 #include <system_error>
 #include <utility>
 
-#include "console.hpp"
+#include "printable.hpp"
 
 namespace example {
 

@@ -7,9 +7,9 @@
 // Every dependency is a target. A backslash at the end of a line continues it.
 #pragma once
 
-#include <fcntl.h>
-
 #include <algorithm>
+#include <cerrno>
+#include <fstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -18,9 +18,7 @@
 #include <utility>
 #include <vector>
 
-#include "console.hpp"
-#include "descriptor.hpp"
-#include "encoding.hpp"
+#include "printable.hpp"
 
 namespace example {
 
@@ -128,19 +126,12 @@ class build_file {
   }
 
   std::string load() const {
+    std::ifstream file(path_);
     std::string text;
-    try {
-      const descriptor file(path_, O_RDONLY | O_NOCTTY);
-      std::string buffer(std::size_t{64} << 10, '\0');
-      std::string_view chunk;
-      // A NUL is an error, so there is no need to read the rest of what may be a huge binary.
-      do {
-        text += chunk = file.read_into(buffer);
-      } while (chunk.size() == buffer.size() && chunk.find('\0') == none);
-    } catch (const std::system_error& error) {
-      reject(error.code().message());
-    }
-    if (const auto encoding = wide_encoding(text)) reject(1, advice_to_convert(*encoding));
+    // A NUL is an error, so there is no need to read the rest of what may be a huge binary.
+    std::getline(file, text, '\0');
+    if (!file.is_open() || file.bad()) reject(std::generic_category().message(errno));
+    if (!file.eof()) text += '\0';
     return text;
   }
 
@@ -156,10 +147,11 @@ class build_file {
     for (std::size_t number = 1; !text.empty(); ++number) {
       const std::string_view whole = text.substr(0, text.find_first_of("\r\n"));
       text.remove_prefix(whole.size());
-      text.remove_prefix(starts_with(text, "\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
-      // Files that were joined have a mark in the middle.
-      const std::string line(without_byte_order_mark(whole));
-      if (line.find('\0') != none) reject(number, "a NUL byte, so this is not a text file");
+      text.remove_prefix(text.substr(0, 2) == "\r\n" ? 2 : std::min<std::size_t>(text.size(), 1));
+      // Files that were joined have a byte order mark in the middle.
+      const std::string line(whole.substr(whole.substr(0, 3) == "\xef\xbb\xbf" ? 3 : 0));
+      if (line.find('\0') != none)
+        reject(number, "a NUL byte, so the file is binary, UTF-16 or UTF-32; save it as UTF-8");
       if (is_continued) {
         lines.back().text += '\n' + line;
       } else if (is_blank_or_comment(line)) {
