@@ -33,6 +33,8 @@ target_compile_definitions(spdag_test_base PRIVATE $<TARGET_PROPERTY:spdag,INTER
 target_compile_options(spdag_test_base PRIVATE $<TARGET_PROPERTY:spdag,INTERFACE_COMPILE_OPTIONS> ${SPDAG_TEST_FLAGS})
 target_link_libraries(spdag_test_base PUBLIC Boost::headers GTest::gtest_main nlohmann_json::nlohmann_json Threads::Threads)
 spdag_enable_warnings(spdag_test_base)
+set_property(SOURCE support/platform.cpp PROPERTY COMPILE_DEFINITIONS
+  SPDAG_TEST_PLATFORM="${spdag_platform}" SPDAG_TEST_HWLOC=$<BOOL:${SPDAG_WITH_HWLOC}>)
 
 # Gives the target the *_test.cpp files of a directory. Compiling dominates the time that the tests take, so by default
 # they make one unit. CMake's own unity files name absolute paths, which ccache cannot match in another checkout.
@@ -120,9 +122,10 @@ add_subdirectory(headers)
 add_subdirectory(hosts)
 add_subdirectory(misuse)
 
-# Never built: it gives clang-tidy a command for the sources that tests compile for themselves.
-file(GLOB loose_sources CONFIGURE_DEPENDS misuse/*.cpp packaging/*.cpp)
+# Never built: it gives clang-tidy a command for the sources that tests compile for themselves, and for the POSIX back end.
+file(GLOB loose_sources CONFIGURE_DEPENDS misuse/*.cpp packaging/*.cpp ${PROJECT_SOURCE_DIR}/src/platform/posix/*.cpp)
 add_library(loose_sources OBJECT EXCLUDE_FROM_ALL ${loose_sources})
+target_include_directories(loose_sources PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(loose_sources PRIVATE spdag::tbb $<TARGET_NAME_IF_EXISTS:spdag::mpi>)
 
 find_path(Relacy_INCLUDE_DIR relacy/relacy.hpp)
@@ -135,5 +138,5 @@ endif()
 add_test(NAME embedding/AddsOnlyTheLibrary
   COMMAND ${CMAKE_COMMAND} -S ${CMAKE_CURRENT_SOURCE_DIR}/embedding -B ${CMAKE_CURRENT_BINARY_DIR}/embedding
     -G ${CMAKE_GENERATOR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DBoost_DIR=${Boost_DIR}
-    -DHwloc_INCLUDE_DIR=${Hwloc_INCLUDE_DIR} -DHwloc_LIBRARY=${Hwloc_LIBRARY})
+    -DSPDAG_WITH_HWLOC=${SPDAG_WITH_HWLOC} -DHwloc_INCLUDE_DIR=${Hwloc_INCLUDE_DIR} -DHwloc_LIBRARY=${Hwloc_LIBRARY})
 set_tests_properties(embedding/AddsOnlyTheLibrary PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT})

@@ -14,8 +14,8 @@ namespace detail {
 /// Whether the caller is the *main thread*, whose id is the process's.
 SPDAG_API bool is_main_thread() noexcept;
 
-/// The mask of the main thread, in ascending order. The kernel keeps it after that thread has
-/// exited, and in the child of a fork() it is the thread that forked. If the kernel will not tell, every online CPU.
+/// The mask of the main thread, in ascending order. The kernel keeps it after that thread has exited, and in the child
+/// of a fork() it is the thread that forked. If the kernel will not tell, every online CPU.
 SPDAG_API std::vector<int> main_thread_cpus();
 
 /// Binds `thread` to the `count` CPUs at `cpus`. Binding is only a hint, so a failure is ignored.

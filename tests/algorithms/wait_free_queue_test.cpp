@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
-#include <malloc.h>
 
 #include <random>
 #include <spdag/wait_free_queue.hpp>
 #include <thread>
 
 #include "support/errors.hpp"
+#include "support/platform.hpp"
 #include "support/queue_history.hpp"
 #include "support/scale.hpp"
 #include "support/waiting.hpp"
@@ -127,18 +127,18 @@ TEST(wait_free_queues, hold_move_only_values_small_or_large_and_destroy_those_le
 }
 
 TEST(wait_free_queues, free_their_segments_past_an_idle_handle_and_take_none_for_polling) {
-  if (support::sanitized) GTEST_SKIP() << "sanitizers keep freed memory";
+  SPDAG_NEEDS(support::heap_in_use() > 0);
   spdag::wait_free_queue<long> queue(2);
   auto idle = queue.attach(), busy = queue.attach();
   idle.push(-1);
-  const std::size_t before = mallinfo2().uordblks;
+  const std::size_t before = support::heap_in_use();
   for (long i = 0; i < 1'000'000; ++i) {
     busy.push(i);
     ASSERT_EQ(busy.try_pop(), i - 1);
   }
   EXPECT_EQ(idle.try_pop(), 999'999);
   for (long i = 0; i < 1'000'000; ++i) ASSERT_FALSE(busy.try_pop());
-  EXPECT_LT(mallinfo2().uordblks, before + (512 << 10));
+  EXPECT_LT(support::heap_in_use(), before + (512 << 10));
 }
 
 TEST(wait_free_queues, refuse_misuse_by_name_and_reuse_handles) {

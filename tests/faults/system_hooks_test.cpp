@@ -18,6 +18,7 @@
 
 #include "faults/resource.hpp"
 #include "support/own_process.hpp"
+#include "support/platform.hpp"
 #include "support/scale.hpp"
 #include "support/small_stack.hpp"
 #include "support/waiting.hpp"
@@ -83,7 +84,8 @@ TEST(system_hooks, refuse_a_thread) {
 extern "C" {
 
 void* mmap(void* hint, std::size_t size, int protection, int flags, int file, off_t offset) noexcept {
-  const bool is_stack = (flags & MAP_STACK) != 0;
+  // The POSIX back end has no such flag, but it maps nothing else.
+  const bool is_stack = (flags & MAP_STACK) != 0 || !support::has_linux_back_end();
   if (is_stack && faults::stack_mappings.refuses()) {
     errno = ENOMEM;
     return MAP_FAILED;

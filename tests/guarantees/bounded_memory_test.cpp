@@ -205,7 +205,9 @@ long stacks_mapped() {
 
 TEST_P(bounded_memory_with_waits, the_stacks_of_waiting_tasks_are_given_back_and_the_cache_goes_with_the_scheduler) {
   if (support::sanitized) GTEST_SKIP() << "the sanitizers keep mappings of their own";
+#ifdef __GLIBC__
   mallopt(M_ARENA_MAX, 1);  // A new arena would look like 40 stacks.
+#endif
   constexpr int waiters = 1000;
   const auto burst = [&] {
     const long before = stacks_mapped();

@@ -8,11 +8,16 @@
 #include <fstream>
 #include <string>
 
+#include "support/platform.hpp"
+
 namespace {
 
 class Cgroup : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(root_.data()), nullptr); }
+  void SetUp() override {
+    SPDAG_NEEDS(support::has_linux_back_end());
+    ASSERT_NE(mkdtemp(root_.data()), nullptr);
+  }
   void TearDown() override { std::filesystem::remove_all(root_); }
 
   void write(const std::string& path, const std::string& text) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "platform/affinity.hpp"
+#include "support/platform.hpp"
 
 namespace {
 
@@ -17,6 +18,7 @@ using spdag::detail::bind_thread;
 using spdag::detail::current_cpu;
 
 TEST(Cpus, AllowedAreThoseOfTheAffinityMask) {
+  SPDAG_NEEDS(support::has_linux_back_end());
   std::vector<cpu_set_t> mask(64);
   const std::size_t bytes = mask.size() * sizeof(cpu_set_t);
   ASSERT_EQ(sched_getaffinity(0, bytes, mask.data()), 0);
@@ -28,6 +30,7 @@ TEST(Cpus, AllowedAreThoseOfTheAffinityMask) {
 }
 
 TEST(Cpus, PinningBindsOnlyTheCallingThread) {
+  SPDAG_NEEDS(support::has_linux_back_end());
   const std::vector<int> allowed = allowed_cpus();
   for (const int cpu : {allowed.front(), allowed.back()}) {
     std::thread([&] {

@@ -7,6 +7,7 @@
 
 #include "platform/cpus.hpp"
 #include "platform/synthetic_machine.hpp"
+#include "support/platform.hpp"
 
 namespace {
 
@@ -22,6 +23,7 @@ TEST(Topology, IsFlatByDefault) {
 }
 
 TEST(Topology, DistanceIsTheHeightOfTheCommonAncestor) {
+  SPDAG_NEEDS(support::has_hwloc());
   const topology machine = synthetic_machine("pack:2 l3:2 core:4 pu:2");
   EXPECT_EQ(machine.distance(0, 0), 1U);
   EXPECT_EQ(machine.distance(0, 1), 1U);
@@ -32,6 +34,7 @@ TEST(Topology, DistanceIsTheHeightOfTheCommonAncestor) {
 }
 
 TEST(Topology, NumaNodesCountAndPrivateCachesDoNot) {
+  SPDAG_NEEDS(support::has_hwloc());
   const topology machine = synthetic_machine("pack:2 numa:2 core:4 l2:1 l1:1 pu:1");
   EXPECT_EQ(machine.distance(0, 3), 2U);
   EXPECT_EQ(machine.distance(0, 4), 3U);
@@ -39,6 +42,7 @@ TEST(Topology, NumaNodesCountAndPrivateCachesDoNot) {
 }
 
 TEST(Topology, ProximityNamesWhatIsShared) {
+  SPDAG_NEEDS(support::has_hwloc());
   const topology machine = synthetic_machine("pack:2 core:4 pu:2");
   EXPECT_EQ(machine.proximity_of(3, 3), proximity::same_core);
   EXPECT_EQ(machine.proximity_of(2, 3), proximity::same_core);
@@ -63,6 +67,7 @@ TEST(Topology, AnUnknownCpuIsEquallyFarFromAll) {
 }
 
 TEST(Topology, UsesTheOperatingSystemsNumbers) {
+  SPDAG_NEEDS(support::has_hwloc());
   const topology machine = synthetic_machine("pack:2 core:2 pu:2(indexes=0,4,2,6,1,5,3,7)");
   EXPECT_EQ(machine.proximity_of(0, 4), proximity::same_core);
   EXPECT_EQ(machine.proximity_of(0, 1), proximity::remote);
@@ -70,6 +75,7 @@ TEST(Topology, UsesTheOperatingSystemsNumbers) {
 }
 
 TEST(Topology, SpreadTakesEveryCoreBeforeAnySibling) {
+  SPDAG_NEEDS(support::has_hwloc());
   const topology machine = synthetic_machine("pack:2 core:2 pu:2");
   EXPECT_EQ(machine.spread({0, 1, 2, 3, 4, 5, 6, 7}), (std::vector<int>{0, 2, 4, 6, 1, 3, 5, 7}));
   EXPECT_EQ(machine.spread({0, 1, 3, 99}), (std::vector<int>{0, 3, 99, 1}));
@@ -77,6 +83,7 @@ TEST(Topology, SpreadTakesEveryCoreBeforeAnySibling) {
 }
 
 TEST(Topology, HoldsMoreThan1024Cpus) {
+  SPDAG_NEEDS(support::has_hwloc());
   const topology machine = synthetic_machine("pack:8 core:128 pu:2");
   EXPECT_EQ(machine.proximity_of(2046, 2047), proximity::same_core);
   EXPECT_EQ(machine.proximity_of(1024, 2047), proximity::remote);

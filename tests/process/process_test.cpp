@@ -13,6 +13,7 @@
 #include "platform/lease.hpp"
 #include "support/errors.hpp"
 #include "support/own_process.hpp"
+#include "support/platform.hpp"
 #include "support/scale.hpp"
 #include "support/waiting.hpp"
 
@@ -92,6 +93,7 @@ TEST(signals, reach_sigwait_while_workers_and_the_timer_thread_run) {
 }
 
 TEST(process_cpus, are_the_main_threads_and_not_the_callers) {
+  SPDAG_NEEDS(support::has_linux_back_end());
   const std::vector<int> cpus = main_thread_cpus();
   const unsigned usual = spdag::scheduler().workers();
   std::thread([&] {
@@ -103,6 +105,7 @@ TEST(process_cpus, are_the_main_threads_and_not_the_callers) {
 
 /// Loads a runtime as a plugin would, with OMP_PROC_BIND set.
 void expect_places_to_be_followed(const char* file, bool binds_at_load) {
+  SPDAG_NEEDS(support::has_linux_back_end());
   const auto body = [=] {
     const std::vector<int> cpus = main_thread_cpus();
     const unsigned usual = spdag::scheduler().workers();
@@ -131,6 +134,7 @@ TEST(process_cpus, are_libgomps_places_until_the_program_binds) { expect_places_
 TEST(process_cpus, are_libomps_places_once_it_is_used) { expect_places_to_be_followed("libomp.so.5", false); }
 
 TEST(process_cpus, are_no_more_than_it_began_with_whatever_gomp_cpu_affinity_names) {
+  SPDAG_NEEDS(support::has_linux_back_end());
   const auto body = [] {
     bind_to(main_thread_cpus().front());
     if (support::sanitized || dlopen("libgomp.so.1", RTLD_NOW) == nullptr) GTEST_SKIP() << "needs libgomp";

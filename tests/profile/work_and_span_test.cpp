@@ -1,8 +1,8 @@
-#include <malloc.h>
 
 #include "profile/virtual_time.hpp"
 #include "support/constructs.hpp"
 #include "support/errors.hpp"
+#include "support/platform.hpp"
 #include "support/scale.hpp"
 #include "support/waiting.hpp"
 
@@ -159,13 +159,13 @@ SPDAG_TEST(work_and_span_of, recordings_side_by_side_or_outlived_by_their_jobs) 
 }
 
 TEST(recordings, need_no_memory_for_a_flat_loop_of_asyncs) {
-  if (support::sanitized) GTEST_SKIP() << "sanitizers keep freed memory";
-  const std::size_t before = mallinfo2().uordblks;
+  SPDAG_NEEDS(support::heap_in_use() > 0);
+  const std::size_t before = support::heap_in_use();
   spdag::scheduler(1).run([&] {
     spdag::record([&] {
       spdag::finish([&] {
         for (int i = 0; i < 500'000; ++i) spdag::async([] {});
-        EXPECT_LT(mallinfo2().uordblks, before + (4 << 20));
+        EXPECT_LT(support::heap_in_use(), before + (4 << 20));
       });
     });
   });

@@ -22,6 +22,7 @@
 #include "support/constructs.hpp"
 #include "support/errors.hpp"
 #include "support/own_process.hpp"
+#include "support/platform.hpp"
 #include "support/scale.hpp"
 #include "support/workloads.hpp"
 
@@ -220,9 +221,13 @@ TEST(pinning, is_off_unless_asked_for) {
   expect_threads_bound_to(CPU_COUNT(&inherited), spdag::options().pin);
 }
 
-TEST(pinning, binds_the_schedulers_threads_and_not_the_caller) { expect_threads_bound_to(1, true); }
+TEST(pinning, binds_the_schedulers_threads_and_not_the_caller) {
+  SPDAG_NEEDS(support::has_linux_back_end());
+  expect_threads_bound_to(1, true);
+}
 
 TEST(pinning, stays_within_a_mask_that_was_narrowed_after_an_earlier_scheduler) {
+  SPDAG_NEEDS(support::has_linux_back_end());
   support::in_own_process([] {
     expect_threads_bound_to(1, true);
     cpu_set_t one;

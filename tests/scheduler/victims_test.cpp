@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "platform/synthetic_machine.hpp"
+#include "support/platform.hpp"
 
 namespace {
 
@@ -53,6 +54,7 @@ TEST(Victims, TheEndsOfTheRangePickTheFirstAndLastOtherSlot) {
 TEST(Victims, AreEquallyLikelyOnAFlatMachine) { expect_in_proportion(pick_shares({}, {0, 1, 2, 3}, 2), {1, 1, 0, 1}); }
 
 TEST(Victims, AreWeighedByDistanceAndCrowding) {
+  SPDAG_NEEDS(support::has_hwloc());
   const double near = 1.0 / (2 * 2 * 2);
   const double far = 1.0 / (4 * 3 * 3);
   expect_in_proportion(pick_shares(synthetic_machine("pack:2 core:2 pu:2"), {0, 1, 2, 3, 4, 5, 6, 7}, 5),
@@ -60,6 +62,7 @@ TEST(Victims, AreWeighedByDistanceAndCrowding) {
 }
 
 TEST(Victims, MayShareACpuOrBeOnAnUnknownOne) {
+  SPDAG_NEEDS(support::has_hwloc());
   const topology machine = synthetic_machine("pack:2 core:2 pu:2");
   expect_in_proportion(pick_shares(machine, {0, 0, -1, 4}, 0), {0, 1, 1.0 / 18, 1.0 / 18});
   expect_in_proportion(pick_shares(machine, {0, 0, -1, 4}, 2), {1, 1, 0, 1});

@@ -1,5 +1,4 @@
 // after, cancel_after and deadline.
-#include <malloc.h>
 
 #include <atomic>
 #include <optional>
@@ -8,6 +7,7 @@
 #include "support/futures.hpp"
 #include "support/nesting.hpp"
 #include "support/own_process.hpp"
+#include "support/platform.hpp"
 #include "support/scale.hpp"
 #include "support/waiting.hpp"
 
@@ -146,19 +146,18 @@ TEST(timer_threads, slow_code_on_one_delays_no_sleep_or_deadline_and_keeps_the_o
 }
 
 TEST(timer_memory, is_freed_once_the_future_is_ready_cancelled_or_dropped) {
-  if (support::sanitized) GTEST_SKIP() << "the sanitizer has its own heap";
+  SPDAG_NEEDS(support::heap_in_use() > 0);
   constexpr std::size_t count = 10'000;
-  const auto in_use = [] { return mallinfo2().uordblks; };
   std::vector<spdag::promise<int>> sources(2 * count);
   std::vector<spdag::future<int>> replies = support::futures_of(sources);
   const spdag::future<void> keeps_the_thread = spdag::after(1h);
-  const std::size_t before = in_use();
+  const std::size_t before = support::heap_in_use();
   for (std::size_t i = 0; i < replies.size(); ++i) {
     replies[i].cancel_after(1h);
     i % 2 == 0 ? sources[i].set_value(1) : replies[i].cancel();
     spdag::after(1h);
   }
-  EXPECT_LT(in_use(), before + count);
+  EXPECT_LT(support::heap_in_use(), before + count);
 }
 
 TEST(timer_memory, holds_no_stack) {

@@ -1,4 +1,5 @@
 // backtrace() leads from a task, through each change of stack, to the code that its thread called spdag from.
+#if __has_include(<execinfo.h>)  // musl has none.
 #include <execinfo.h>
 
 #include <algorithm>
@@ -98,3 +99,4 @@ SPDAG_TEST(backtraces, lead_from_a_strand_to_the_thread_that_runs_it_now) {
 }
 
 }  // namespace
+#endif

@@ -112,6 +112,7 @@ TEST(on_thread_stack_that_is_small, serves_until_it_is_used_up_and_then_throws) 
   });
 }
 
+#ifdef __GLIBC__  // musl has no makecontext.
 TEST(on_thread_stack_that_the_program_has_left, is_a_usage_error) {
   if (spdag::detail::sanitizer::checks_addresses() || spdag::detail::sanitizer::checks_threads())
     GTEST_SKIP() << "a sanitizer would have to be told of the switch";
@@ -130,5 +131,6 @@ TEST(on_thread_stack_that_the_program_has_left, is_a_usage_error) {
   ASSERT_EQ(swapcontext(&back, &own), 0);
   EXPECT_TRUE(has_run);
 }
+#endif
 
 }  // namespace
