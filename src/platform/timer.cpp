@@ -12,6 +12,7 @@
 #include <spdag/dag/snzi.hpp>
 #include <utility>
 
+#include "platform/address_table.hpp"
 #include "platform/cpus.hpp"
 #include "platform/lease.hpp"
 #include "platform/parker.hpp"
@@ -57,7 +58,9 @@ class timer_queue {
   bool try_add(timer& added, time_point time) noexcept {
     assert(!added.is_pending_);
     added.generation_ = generation_;
-    added.shard_ = static_cast<unsigned char>(static_cast<unsigned>(current_cpu()) % shard_count);
+    const int cpu = current_cpu();  // Where that is unknown, the callers' stacks tell them apart.
+    added.shard_ =
+        static_cast<unsigned char>((cpu >= 0 ? static_cast<unsigned>(cpu) : hash_of_address(&cpu)) % shard_count);
     added.time_ = std::min(time, never - time_point::duration(1));
     shard& own = shards_[added.shard_];
     // A thread that is running while the lock is held cannot find this shard empty and end.

@@ -9,8 +9,8 @@ usage() {
   cat <<EOF
 usage: $0 BUILD_DIRECTORY...
 Installs each finished build of the library, which must have no sanitizer, and tests it with the compiler that made it.
-Then tests the options and FetchContent. Needs Ninja, git, pkg-config, gperftools, dpkg-dev, file and the sanitizers'
-runtimes.
+Then tests the options, the refusal of other targets and FetchContent. Needs Ninja, git, pkg-config, gperftools,
+dpkg-dev, file and the sanitizers' runtimes.
 EOF
 }
 
@@ -53,16 +53,28 @@ check_find_package() {
 
 check_versions() {
   local request refused=("$((major + 1)).$minor" "$major.$((minor + 1))" "$major.$minor.$((patch + 1))")
-  configure requested "-DLOCATION=$prefix" "-DREQUEST=$major.1"
+  configure requested "-DLOCATION=$prefix" -DREQUEST=0.1
   configure requested "-DLOCATION=$prefix" "-DREQUEST=$version;EXACT"
   for request in "${refused[@]}"; do
     fails "not accepted:.*spdag-config.cmake, version: $version" cmake requested "-DREQUEST=$request"
   done
   fails 'set spdag_FOUND to FALSE' cmake requested '-DREQUEST=COMPONENTS;nonesuch'
 
+  # The same package, as if it were of a later major release.
+  cp -r "$prefix" later
+  sed -i "s/\"$version\"/\"$((major + 7)).3.0\"/" "later/${libdir#"$prefix"/}/cmake/spdag/spdag-config-version.cmake"
+  for request in 0.1 "$((major + 7)).3"; do
+    quietly cmake -S "$sources/requested" -B later/build -G Ninja "-DCMAKE_CXX_COMPILER=$cxx" "-DLOCATION=$PWD/later" \
+      "-DREQUEST=$request"
+  done
+
   # Only the static library needs its dependencies' development files.
   local without_hwloc=(cmake requested -DREQUEST= -DCMAKE_DISABLE_FIND_PACKAGE_Hwloc=ON)
-  if [[ $kind == static ]]; then fails 'spdag needs hwloc' "${without_hwloc[@]}"; else quietly "${without_hwloc[@]}"; fi
+  if [[ $kind == static && $(cached SPDAG_WITH_HWLOC) == ON ]]; then
+    fails 'spdag needs hwloc' "${without_hwloc[@]}"
+  else
+    quietly "${without_hwloc[@]}"
+  fi
 }
 
 check_pkg_config() {
@@ -80,9 +92,16 @@ check_pkg_config() {
 }
 
 check_fully_static() {
-  quietly "$cxx" -c "$sources/no_udev.cpp"
-  link_program "$libdir" hello.o hello_alone -static no_udev.o
-  configure fully_static "-DCMAKE_PREFIX_PATH=$prefix"
+  local objects=()
+  if [[ $(cached SPDAG_WITH_HWLOC) == ON ]]; then
+    quietly "$cxx" -c "$sources/no_udev.cpp"
+    objects=("$PWD/no_udev.o")
+  elif grep -rl -e -lhwloc -e Hwloc:: "$libdir"/{pkgconfig,cmake/spdag/*-targets*}; then
+    fail 'these files of a build without hwloc name it'
+  fi
+  compile "$libdir" "$sources/hello.cpp" hello.o
+  link_program "$libdir" hello.o hello_alone -static "${objects[@]}"
+  configure fully_static "-DCMAKE_PREFIX_PATH=$prefix" "-DOBJECTS=${objects[*]}"
   quietly cmake --build fully_static
   local program
   for program in ./hello_alone fully_static/hello; do
@@ -200,6 +219,8 @@ check_build() {
     checks+=(shared_plugins exports)
   fi
   [[ ! -e $libdir/libspdag.a ]] || checks+=(static_plugin fully_static)
+  # The rest expect hwloc and the race checker, and do not depend on the back end.
+  [[ $(cached SPDAG_WITH_HWLOC) == ON ]] || checks=(versions exports static_plugin fully_static)
   for check in "${checks[@]}"; do
     step "$kind, ${cxx##*/}: $check"
     "check_$check"
@@ -223,6 +244,14 @@ check_options() {
   [[ $output == libspdag.a ]] || fail "a static build makes '$output'"
   libraries_with -DBUILD_SHARED_LIBS=ON
   [[ $output == libspdag.so ]] || fail "a shared build makes '$output'"
+}
+
+check_refusals() {
+  step 'Targets that are refused'
+  local fresh=(cmake -S "$root" -G Ninja "-DCMAKE_CXX_COMPILER=$cxx" -DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY)
+  fails 'does not support the system SunOS' "${fresh[@]}" -B other_system -DCMAKE_SYSTEM_NAME=SunOS
+  fails 'does not support a target whose pointers have 4 bytes' "${fresh[@]}" -B narrow -DCMAKE_CXX_FLAGS=-m32
+  fails "SPDAG_PLATFORM is 'bsd', but on Linux it can only be linux or posix" "${fresh[@]}" -B unknown -DSPDAG_PLATFORM=bsd
 }
 
 # From a repository of its own, so as to test the files as they are and not as last committed.
@@ -273,5 +302,6 @@ for build in "${builds[@]}"; do
   check_build
 done
 check_options
+[[ $(uname -m) != x86_64 ]] || check_refusals
 check_fetch_content
 step 'Passed'

@@ -55,6 +55,40 @@ TEST(Futex, WakesTheSleeperOfThatWordAndNoNeighbour) {
   EXPECT_EQ(started, words.size());
 }
 
+TEST(Futex, IsNoCancellationPoint) {
+  std::atomic<int> word{0};
+  bool has_returned = false;
+  std::thread sleeper([&] {
+    pthread_cancel(pthread_self());
+    futex_wait(word, 0, time_point::clock::now() + std::chrono::milliseconds(5));
+    int before = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    has_returned = before == PTHREAD_CANCEL_ENABLE;
+  });
+  sleeper.join();
+  EXPECT_TRUE(has_returned);
+}
+
+// Deadlines pass just as wakes arrive. A waker that used a sleeper after its return would show under a sanitizer.
+TEST(Futex, LosesNoWakeThatRacesWithADeadline) {
+  constexpr int turns = support::scaled(20'000);
+  std::atomic<int> turn{0};
+  std::thread hasty([&] {
+    for (int own = 1; own < turns; own += 2) {
+      while (turn != own) futex_wait(turn, own - 1, time_point::clock::now() + std::chrono::microseconds(own % 7));
+      ++turn;
+      futex_wake(turn);
+    }
+  });
+  for (int own = 0; own < turns; own += 2) {
+    ++turn;
+    futex_wake(turn);
+    wait_while(turn, own + 1);
+  }
+  hasty.join();
+  EXPECT_EQ(turn, turns);
+}
+
 std::atomic<int> signals_handled{0};
 
 // The handler interrupts a thread that is itself inside futex_wake or futex_wait for the same word.

@@ -1,6 +1,13 @@
 // POSIX has no affinity masks, quotas or numbers for CPUs, so every online CPU is allowed and no thread is bound.
 #include "platform/affinity.hpp"
 
+#ifdef __linux__
+#include <sys/syscall.h>
+#include <unistd.h>
+#elif defined(__FreeBSD__)
+#include <pthread_np.h>
+#endif
+
 #include <algorithm>
 #include <numeric>
 #include <thread>
@@ -12,14 +19,15 @@
 namespace spdag {
 inline namespace v1 {
 namespace detail {
-namespace {
 
-// POSIX does not say which thread is the main one. Unless spdag came in with a plugin, that thread loaded it.
-const pthread_t loading_thread = pthread_self();
-
-}  // namespace
-
-bool is_main_thread() noexcept { return pthread_equal(pthread_self(), loading_thread) != 0; }
+// POSIX does not say which thread is the main one, but each system does.
+bool is_main_thread() noexcept {
+#ifdef __linux__
+  return syscall(SYS_gettid) == getpid();
+#else
+  return pthread_main_np() == 1;
+#endif
+}
 
 int current_cpu() noexcept { return -1; }
 

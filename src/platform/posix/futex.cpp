@@ -12,6 +12,7 @@
 #include <boost/intrusive/list.hpp>
 #include <csignal>
 #include <mutex>
+#include <spdag/detail/scope_guard.hpp>
 #include <thread>
 
 #include "platform/address_table.hpp"
@@ -40,20 +41,27 @@ class sleeper_bucket {
     return has_joined;
   }
 
-  /// Once this returns, no waker is using `self`.
-  void leave(sleeper& self) noexcept {
-    with_lock([&] { self.unlink(); });
+  /// False if a waker has already taken `self` out, and so is going to post.
+  bool leave(sleeper& self) noexcept {
+    bool was_there = false;
+    with_lock([&] {
+      was_there = self.is_linked();
+      self.unlink();
+    });
+    return was_there;
   }
 
   void wake_one(const std::atomic<int>* word) noexcept {
+    sleeper* chosen = nullptr;
     with_lock([&] {
       const auto found =
           std::find_if(sleepers_.begin(), sleepers_.end(), [word](const sleeper& each) { return each.word == word; });
       if (found == sleepers_.end()) return;
-      sleeper& chosen = *found;
-      chosen.unlink();
-      chosen.alarm.post();
+      chosen = &*found;
+      chosen->unlink();
     });
+    // The sleeper may take this thread's CPU at once, so the lock must be free by now.
+    if (chosen != nullptr) chosen->alarm.post();
   }
 
  private:
@@ -78,22 +86,30 @@ using sleeper_table = address_table<sleeper_bucket>;
 // A signal handler must not be the first to use the table.
 [[gnu::constructor]] void make_sleeper_table() noexcept { sleeper_table::prepare(); }
 
+bool take_post(system_semaphore& alarm, time_point deadline) noexcept {
+  if (deadline == time_point::max()) return alarm.wait();
+  constexpr time_point::duration longest = std::chrono::hours(24);  // A distant deadline could overflow.
+  const time_point now = time_point::clock::now();
+  return now < deadline && alarm.wait_for(std::min(deadline - now, longest));
+}
+
 }  // namespace
 
 void futex_wait(std::atomic<int>& word, int expected, time_point deadline) noexcept {
+  // pthread_cancel would end the thread in the wait, and leave its sleeper in the bucket.
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  const scope_guard restore([&] { pthread_setcancelstate(cancel_state, &cancel_state); });
+
   sleeper self;
   self.word = &word;
   // The caller tries again after an early return, by which time the system may have a semaphore to spare.
   if (!self.alarm.is_made()) return std::this_thread::sleep_for(std::chrono::milliseconds(1));
   sleeper_bucket& bucket = sleeper_table::at(&word);
-  if (!bucket.join(self, expected)) return;
-  if (deadline == time_point::max()) {
-    self.alarm.wait();
-  } else if (const time_point now = time_point::clock::now(); now < deadline) {
-    constexpr time_point::duration longest = std::chrono::hours(24);  // A distant deadline could overflow.
-    self.alarm.wait_for(std::min(deadline - now, longest));
+  if (!bucket.join(self, expected) || take_post(self.alarm, deadline) || bucket.leave(self)) return;
+  // The semaphore must outlive the post that is on its way.
+  while (!self.alarm.wait()) {
   }
-  bucket.leave(self);
 }
 
 void futex_wake(std::atomic<int>& word) noexcept { sleeper_table::at(&word).wake_one(&word); }

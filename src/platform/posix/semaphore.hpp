@@ -17,7 +17,7 @@ namespace spdag {
 inline namespace v1 {
 namespace detail {
 
-/// It may be used only if is_made(). A wait may end early.
+/// It may be used only if is_made(). A wait may end early, and returns whether it took a post.
 class system_semaphore {
  public:
   system_semaphore(const system_semaphore&) = delete;
@@ -33,9 +33,10 @@ class system_semaphore {
   }
 
   void post() noexcept { semaphore_signal(own_); }
-  void wait() noexcept { semaphore_wait(own_); }
-  void wait_for(std::chrono::nanoseconds time) noexcept {
-    semaphore_timedwait(own_, {static_cast<unsigned>(time.count() / second), static_cast<int>(time.count() % second)});
+  bool wait() noexcept { return semaphore_wait(own_) == KERN_SUCCESS; }
+  bool wait_for(std::chrono::nanoseconds time) noexcept {
+    const mach_timespec_t span{static_cast<unsigned>(time.count() / second), static_cast<int>(time.count() % second)};
+    return semaphore_timedwait(own_, span) == KERN_SUCCESS;
   }
 
  private:
@@ -47,12 +48,12 @@ class system_semaphore {
   }
 
   void post() noexcept { sem_post(&own_); }
-  void wait() noexcept { sem_wait(&own_); }
+  bool wait() noexcept { return sem_wait(&own_) == 0; }
   /// Only the wall clock is on offer, so the wait lasts longer if that is set back meanwhile.
-  void wait_for(std::chrono::nanoseconds time) noexcept {
+  bool wait_for(std::chrono::nanoseconds time) noexcept {
     const std::chrono::nanoseconds end = std::chrono::system_clock::now().time_since_epoch() + time;
     const timespec until{end.count() / second, end.count() % second};
-    sem_timedwait(&own_, &until);
+    return sem_timedwait(&own_, &until) == 0;
   }
 
  private:

@@ -6,6 +6,6 @@ set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
 set(Boost_USE_STATIC_LIBS ON)
 find_package(spdag REQUIRED)
 
-add_executable(hello ../hello.cpp ../no_udev.cpp)
+add_executable(hello ../hello.cpp ${OBJECTS})
 target_link_libraries(hello PRIVATE spdag::spdag)
 target_link_options(hello PRIVATE -static)
