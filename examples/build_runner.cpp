@@ -1,6 +1,6 @@
 // Executes a file of make-like rules as a graph, with a node for each target. A node holds its worker while a command
-// runs, so SPDAG_WORKERS limits the number of processes as make's -j does. It shows a graph's costs, its
-// partial runs, and how to keep going after a failure.
+// runs, so SPDAG_WORKERS limits the number of processes as make's -j does. It shows a graph's costs, its partial runs,
+// and how to keep going after a failure.
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>

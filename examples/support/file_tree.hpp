@@ -99,7 +99,7 @@ class file_tree {
     } else {
       files = part.names.size();
       attempt(part.directory, "", [&] {
-        const descriptor directory = open_directory(part.directory, O_PATH);
+        const descriptor directory = open_directory(part.directory, search_only);
         // Since it was listed, a file may have been replaced by a link or a FIFO.
         constexpr int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
         for (const std::string& name : part.names)
@@ -121,6 +121,12 @@ class file_tree {
  private:
   static constexpr std::size_t files_per_part = 16;
 
+#ifdef O_PATH
+  static constexpr int search_only = O_PATH;  // Needs no permission to read the directory.
+#else
+  static constexpr int search_only = O_SEARCH;
+#endif
+
   struct listing_closer {
     void operator()(DIR* listing) const { closedir(listing); }
   };
@@ -137,7 +143,7 @@ class file_tree {
     do {
       const std::size_t step = path.rfind('/', PATH_MAX - 2) + 1;
       if (step == 0) throw std::system_error(ENAMETOOLONG, std::generic_category());
-      const int flags = O_DIRECTORY | (step == path.size() ? access : O_PATH);
+      const int flags = O_DIRECTORY | (step == path.size() ? access : search_only);
       reached = descriptor(reached, std::string(path.substr(0, step)), flags);
       path.remove_prefix(step);
     } while (!path.empty());

@@ -35,10 +35,11 @@ class SPDAG_API cancellation {
   detail::cancel_flag flag_;
 };
 
-/// Calls `f`. Once `source` is requested, constructs under `f` skip their remaining work and throw `cancelled`.
+/// Calls `f` so that `source` can stop it early. Once that is requested, constructs under `f` skip their remaining work
+/// and throw `cancelled`. `f` returns nothing, since it may not reach its end, so a search stores what it finds.
 ///
 /// Returns false exactly when `source` made a construct skip work or cancellation_requested() return true. Any other
-/// exception passes through. Scopes nest; `isolate` and `run` inherit them, and `submit` does not.
+/// exception passes through. Calls nest. They cover the work under `isolate` and `run`, but not that of `submit`.
 template <class F>
 bool cancellable(const cancellation& source, F&& f) {
   static_assert(std::is_void_v<detail::result_t<F&>>, "the callable of cancellable must return void");

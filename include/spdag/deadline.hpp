@@ -19,7 +19,7 @@ class SPDAG_API deadline {
   /// Has `source` requested after `time`, or at once if that is not positive. Throws std::bad_alloc, or
   /// std::system_error if the timers' thread cannot start.
   template <class Rep, class Period>
-  deadline(cancellation& source, std::chrono::duration<Rep, Period> time) {
+  SPDAG_MUST_BE_NAMED deadline(cancellation& source, std::chrono::duration<Rep, Period> time) {
     start(source, detail::limit_after(time));
   }
   deadline(const deadline&) = delete;

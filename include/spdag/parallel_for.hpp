@@ -19,7 +19,7 @@ template <class First, class Last, class Body>
 SPDAG_PER_MODE void parallel_for(First first, Last last, Body&& body) {
   const detail::index_range range(first, last);
   static_assert(std::is_invocable_v<const std::decay_t<Body>&, std::common_type_t<First, Last>>,
-                "the body of parallel_for must take an index and be callable as const");
+                "the body of parallel_for must take an index and be callable as const, so not mutable");
   const std::decay_t<Body>& callable = body;
   using shared_body = detail::iterations<std::common_type_t<First, Last>, std::decay_t<Body>>;
   const auto& shared = shared_body(callable);

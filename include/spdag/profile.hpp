@@ -72,7 +72,7 @@ profile record(F&& f) {
 class SPDAG_API label {
  public:
   /// Gives `name` to what the calling task does from here on.
-  explicit label(std::string_view name) noexcept;
+  SPDAG_MUST_BE_NAMED explicit label(std::string_view name) noexcept;
   label(const label&) = delete;
   label& operator=(const label&) = delete;
   /// Brings back the name that was in force before this label.

@@ -94,7 +94,7 @@ profile run_recorded(action body, strand_clock clock) {
 label::label(std::string_view name) noexcept {
   detail::start_observers_from_environment();
   if (SPDAG_LIKELY(!detail::observed_thread::is_traced())) return;
-  const detail::unobserved paused(detail::strand::current());
+  const detail::unobserved paused(detail::observed_thread::current().task());
   outer_ = detail::observed_thread::current().label;
   is_active_ = true;
   detail::relabel(detail::intern_label(name));
@@ -102,7 +102,7 @@ label::label(std::string_view name) noexcept {
 
 label::~label() {
   if (SPDAG_LIKELY(!is_active_)) return;
-  const detail::unobserved paused(detail::strand::current());
+  const detail::unobserved paused(detail::observed_thread::current().task());
   detail::relabel(outer_);
 }
 

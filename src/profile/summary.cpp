@@ -81,6 +81,8 @@ std::ostream& operator<<(std::ostream& out, const profile& self) {
   detail::write(out, headline(self, data) + ", in " + std::to_string(data.total.tasks) +
                          (data.total.tasks == 1 ? " task\n" : " tasks\n") + speed_up_bounds(self.parallelism()) +
                          critical_labels(data) + workers_time(data.events));
+  if (detail::program_observer::exists())
+    detail::write(out, "The race checker hides the tasks from record, so profile a build without spdag::check.\n");
   return out;
 }
 

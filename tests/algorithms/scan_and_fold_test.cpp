@@ -35,6 +35,19 @@ SPDAG_TEST(scans, agree_with_the_standard_library_in_place_or_not) {
   }
 }
 
+std::string append_digit(std::string text, int i) { return text += static_cast<char>('0' + i); }
+
+SPDAG_TEST(folds, keep_what_a_function_returns_only_if_it_cannot_update_the_accumulator) {
+  const auto zero = [] { return 0L; };
+  const auto in_place = [](long& sum, long more) { return std::exchange(sum, sum + more); };
+  const auto generic = [](auto&& sum, auto more) { return std::exchange(sum, sum + more); };
+  EXPECT_EQ(spdag::parallel_fold(0, 1000, zero, [](long sum, int i) { return sum + i; }, std::plus<>()), 499'500);
+  EXPECT_EQ(spdag::parallel_fold(0, 1000, zero, in_place, in_place), 499'500);
+  EXPECT_EQ(spdag::parallel_fold(0, 1000, zero, generic, generic), 499'500);
+  const auto concatenate = [](const std::string& front, const std::string& back) { return front + back; };
+  EXPECT_EQ(spdag::parallel_fold(0, 10, [] { return std::string(); }, append_digit, concatenate), "0123456789");
+}
+
 SPDAG_TEST(scans, add_in_the_type_of_init_and_walk_lists) {
   const std::list<int> large(5000, 2'000'000'000);
   std::vector<long> sums(large.size());

@@ -47,6 +47,19 @@ CLEAN(containers_and_streams) {
   });
 }
 
+CLEAN(labels_and_waits_inside_a_recording) {
+  std::ostringstream summary;
+  summary << spdag::record([] {
+    spdag::parallel_for(0, 200, [](int i) {
+      const spdag::label step("step " + std::to_string(i % 50));
+      spdag::submit([] { const spdag::label inner("inner"); }).get();
+      spdag::blocking([] { const spdag::label outside("outside"); });
+      spdag::scheduler(1).run([] {});
+    });
+  });
+  require(summary.str().find("profile a build without spdag::check") != std::string::npos);
+}
+
 CLEAN(statics_and_call_once) {
   std::once_flag once;
   spdag::parallel_for(0, 10, [&](int) {

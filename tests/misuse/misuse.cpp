@@ -84,6 +84,11 @@ int main() {
   spdag::parallel_fold(0, 9, [](int) { return 0; }, [](int&, int) {}, [](int&, int) {});
 #elif defined(UNARY_MERGE)
   spdag::parallel_fold(0, 9, [] { return 0; }, [](int&, int) {}, [](int&) {});
+#elif defined(UNNAMED_LABEL)
+  spdag::label("lost");
+#elif defined(UNNAMED_DEADLINE)
+  spdag::cancellation stop;
+  spdag::deadline(stop, std::chrono::seconds(1));
 #elif defined(SCAN_THAT_CHANGES_OPERANDS)
   int values[2] = {};
   spdag::parallel_inclusive_scan(values, values + 2, values, [](int& a, int b) { return a += b; });

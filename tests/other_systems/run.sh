@@ -3,7 +3,7 @@
 #
 # Builds spdag in DIRECTORY for one of Zig's targets, with the program ZIG. For x86_64-linux-musl it runs the core tests.
 # For macOS and FreeBSD it only compiles and links: the shared library, and programs that between them use every
-# construct. Needs Debian's Boost, nlohmann's JSON and GoogleTest's source, on x86-64.
+# construct. It compiles the examples too. Needs Debian's packages of all that those and the tests need, on x86-64.
 set -euo pipefail
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/../.." && pwd)
 # shellcheck source=tests/packaging/checks.sh
@@ -35,7 +35,7 @@ make_prefix() {
   write_tool cc -target "$target"
   write_tool ar
   write_tool ranlib
-  ln -sf /usr/include/{boost,nlohmann} "$prefix/include"
+  ln -sf /usr/include/{boost,nlohmann,unicode,zlib.h,zconf.h} "$prefix/include"
   cp "$root/tests/other_systems/BoostConfig.cmake" "$prefix/lib/cmake/Boost"
   echo 'set(PACKAGE_VERSION_COMPATIBLE ON)' |
     tee "$prefix/lib/cmake"/{Boost/BoostConfigVersion,nlohmann_json/nlohmann_jsonConfigVersion}.cmake >/dev/null
@@ -72,10 +72,13 @@ if [[ $system == Linux ]]; then
     grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$|Skipped +[0-9.]+ sec$'
 else
   build "$root" spdag "${options[@]}" -DBUILD_{TESTING=OFF,SHARED_LIBS=ON} -DCMAKE_BUILD_TYPE=Debug
+  user=("$prefix/bin/c++" -Wall -Werror -I"$root"/{include,dag/include} -isystem "$prefix/include" -pthread)
   for program in correct other_constructs; do
-    quietly "$prefix/bin/c++" -std=c++20 -Wall -Werror -I"$root"/{include,dag/include} -isystem "$prefix/include" \
-      "$root/tests/packaging/$program.cpp" -Lspdag -lspdag -pthread -o "$program"
+    quietly "${user[@]}" -std=c++20 "$root/tests/packaging/$program.cpp" -Lspdag -lspdag -o "$program"
     succeeds 'Mach-O|FreeBSD' file "$program"
   done
+  # A default build has the examples too, except for those that need MPI or the race checker.
+  printf '%s\0' "$root"/examples/{,support/}*.cpp | grep -zvE '/(mpi_[a-z]+|find_race)\.cpp$' |
+    xargs -0 -n 1 -P "$(nproc)" "${user[@]}" -std=c++17 -c || fail 'these examples do not compile'
 fi
 step 'Passed'

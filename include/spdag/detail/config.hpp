@@ -14,6 +14,12 @@
 #else
 #define SPDAG_ONE_COPY __attribute__((noinline, noclone))
 #endif
+// For the constructor of an object that acts until the end of its block, and so does nothing as a temporary.
+#if __has_cpp_attribute(nodiscard) >= 201907L
+#define SPDAG_MUST_BE_NAMED [[nodiscard]]
+#else
+#define SPDAG_MUST_BE_NAMED
+#endif
 #define SPDAG_LIKELY(condition) __builtin_expect(static_cast<bool>(condition), 1)
 #define SPDAG_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
 
