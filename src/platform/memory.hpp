@@ -17,15 +17,14 @@ inline constexpr std::size_t guard_size = std::size_t{64} << 10;
 
 class no_stack : public std::bad_alloc {
  public:
-  explicit no_stack(bool was_refused) noexcept : was_refused_(was_refused) {}
+  static constexpr const char* refused = "spdag: cannot map a stack: out of memory, address space or mappings";
+  static constexpr const char* too_many = "spdag: out of stacks: too many tasks are waiting at once";
 
-  const char* what() const noexcept override {
-    return was_refused_ ? "spdag: cannot map a stack: out of memory, address space or mappings"
-                        : "spdag: out of stacks: too many tasks are waiting at once";
-  }
+  explicit no_stack(const char* message) noexcept : message_(message) {}
+  const char* what() const noexcept override { return message_; }
 
  private:
-  bool was_refused_;  // By the system, and not by max_stacks().
+  const char* message_;
 };
 
 /// Linux's default limit on a process's mappings.

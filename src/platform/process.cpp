@@ -1,7 +1,9 @@
 #include "platform/process.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
+#include <cstdlib>
 #include <new>
 
 #include "platform/loader.hpp"
@@ -39,6 +41,14 @@ void watch_forks() {
 std::unique_lock<std::mutex> lock_process() {
   watch_forks();
   return std::unique_lock(process_mutex);
+}
+
+const char* trusted_variable(const char* name) noexcept {
+#ifdef __linux__
+  return secure_getenv(name);
+#else
+  return issetugid() == 0 ? std::getenv(name) : nullptr;
+#endif
 }
 
 }  // namespace detail

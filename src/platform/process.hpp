@@ -1,4 +1,4 @@
-// Living in someone else's process: fork() and dlclose().
+// Living in someone else's process: fork(), dlclose() and privileges.
 #pragma once
 
 #include <atomic>
@@ -18,6 +18,9 @@ void on_fork_in_child(void (*reset)()) noexcept;
 
 /// Starts counting forks, unless that has begun. lock_process() calls it. Throws std::bad_alloc.
 void watch_forks();
+
+/// The variable's value, or null if it is unset or the program has more privileges than its user.
+const char* trusted_variable(const char* name) noexcept;
 
 /// Changes in the child of each fork(), once watch_forks() has been called.
 extern std::atomic<unsigned> fork_generation;

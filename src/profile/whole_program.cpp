@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "platform/process.hpp"
 #include "profile/timeline.hpp"
 #include "text/quote.hpp"
 
@@ -45,7 +46,7 @@ void write_at_exit() noexcept {
 void start_observers_from_environment() noexcept {
   static std::atomic<bool> has_looked{false};
   if (has_looked || has_looked.exchange(true)) return;
-  const char* path = secure_getenv("SPDAG_TRACE");
+  const char* path = trusted_variable("SPDAG_TRACE");
   if (path == nullptr || *path == '\0') return;
   try {
     // A bad path is reported now, not after a long run. The program may change directory before it exits.

@@ -126,7 +126,7 @@ void* map_stack(std::size_t size) {
   if (has_room && bottom == nullptr) bottom = map_fresh(size);
   if (bottom != nullptr) return bottom;
   --stacks_in_use;
-  throw no_stack(has_room);
+  throw no_stack(has_room ? no_stack::refused : no_stack::too_many);
 }
 
 void release_pages(void* bottom, std::size_t size) noexcept {

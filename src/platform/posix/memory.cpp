@@ -29,7 +29,7 @@ void* map_stack(std::size_t size) {
   const bool has_room = ++stacks_in_use <= max_stacks();
   if (void* bottom = has_room ? map_with_guard(size) : nullptr) return bottom;
   --stacks_in_use;
-  throw no_stack(has_room);
+  throw no_stack(has_room ? no_stack::refused : no_stack::too_many);
 }
 
 void unmap_stack(void* bottom, std::size_t size) noexcept {
