@@ -22,6 +22,8 @@
 #include "support/build_file.hpp"
 #include "support/command_line.hpp"
 
+extern char** environ;  // NOLINT(readability-redundant-declaration): macOS and FreeBSD declare it in no header.
+
 namespace {
 
 // A child inherits the signal mask of the thread that starts it, and spdag's threads block Ctrl-C and SIGTERM. So it is

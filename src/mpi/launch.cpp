@@ -15,6 +15,7 @@
 #include "mpi/hash.hpp"
 #include "mpi/team_state.hpp"
 #include "platform/affinity.hpp"
+#include "platform/executable.hpp"
 
 namespace spdag {
 inline namespace v1 {
@@ -22,7 +23,7 @@ namespace detail {
 namespace {
 
 std::uint64_t hash_of_executable() {
-  std::ifstream file("/proc/self/exe", std::ios::binary);
+  std::ifstream file(own_executable, std::ios::binary);
   std::string block(1 << 16, '\0');
   std::uint64_t hash = 0;
   while (file.read(block.data(), static_cast<std::streamsize>(block.size())).gcount() > 0) {

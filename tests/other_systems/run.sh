@@ -72,7 +72,9 @@ if [[ $system == Linux ]]; then
     grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$|Skipped +[0-9.]+ sec$'
 else
   build "$root" spdag "${options[@]}" -DBUILD_{TESTING=OFF,SHARED_LIBS=ON} -DCMAKE_BUILD_TYPE=Debug
-  user=("$prefix/bin/c++" -Wall -Werror -I"$root"/{include,dag/include} -isystem "$prefix/include" -pthread)
+  # Debian's Boost does not know that libc++ has dropped std::unary_function.
+  user=("$prefix/bin/c++" -Wall -Werror -I"$root"/{include,dag/include} -isystem "$prefix/include" -pthread
+    -DBOOST_NO_CXX98_FUNCTION_BASE)
   for program in correct other_constructs; do
     quietly "${user[@]}" -std=c++20 "$root/tests/packaging/$program.cpp" -Lspdag -lspdag -o "$program"
     succeeds 'Mach-O|FreeBSD' file "$program"
