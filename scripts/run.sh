@@ -38,10 +38,10 @@ elif [[ $example == word_count ]]; then
 fi
 install_build_packages "${packages[@]}"
 configure "$builds/run" -DSPDAG_BUILD_TESTS=OFF
-missing=$(sed -n "s/^$example //p" "$builds/run/examples/left_out.txt")
-if [[ $missing ]]; then
+wanted=$(sed -n "s/^$example //p" "$builds/run/examples/left_out.txt")
+if [[ $wanted ]]; then
   list_requirements
-  die "cannot build $example, for want of $missing"
+  die "cannot build $example, for want of $wanted"
 fi
 build "$builds/run" --target "spdag_example_$example"
 exec "${launcher[@]}" "$builds/run/examples/$example" "${@:2}"

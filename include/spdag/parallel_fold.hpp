@@ -25,7 +25,7 @@ inline constexpr bool returns_new_value =
 template <class F, class T, class Other>
 inline constexpr bool returns_new_value<F, T, Other, std::void_t<result_from_copy<F, T, Other>>> =
     (std::is_same_v<result_from_copy<F, T, Other>, T> && std::is_move_assignable_v<T>) ||
-    (std::is_arithmetic_v<result_from_copy<F, T, Other>> && std::is_arithmetic_v<T>);
+    std::conjunction_v<std::is_arithmetic<result_from_copy<F, T, Other>>, std::is_arithmetic<T>>;
 
 template <class F, class T, class Other>
 SPDAG_INLINE void accumulate_with(const F& f, T& total, Other&& other) {

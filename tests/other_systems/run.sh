@@ -23,8 +23,10 @@ export SPDAG_ZIG_SYSTEM=$system SPDAG_ZIG_PROCESSOR=${target%%-*} SPDAG_ZIG_PREF
 # Zig keeps a cache of its own.
 unset CMAKE_CXX_COMPILER_LAUNCHER SPDAG_WORKERS
 
+# Zig knows only the broader form of one option, though FreeBSD's own linker has both.
 write_tool() {
-  printf '#!/usr/bin/env bash\nexec %s "$@"\n' "$(printf '%q ' "$zig" "$@")" >"$prefix/bin/$1"
+  # shellcheck disable=SC2016  # The tool expands it.
+  printf '#!/usr/bin/env bash\nexec %s "${@/#-Bsymbolic-functions/-Bsymbolic}"\n' "$(printf '%q ' "$zig" "$@")" >"$prefix/bin/$1"
   chmod +x "$prefix/bin/$1"
 }
 
@@ -60,7 +62,7 @@ build() {
 
 step "$target"
 make_prefix
-options=(-DSPDAG_STRICT=ON -DSPDAG_WITH_{HWLOC,MPI}=OFF -DSPDAG_{BUILD_EXAMPLES,INSTALL}=OFF)
+options=(-DSPDAG_STRICT=ON -DSPDAG_WITH_HWLOC=OFF -DSPDAG_WITH_MPI=OFF -DSPDAG_BUILD_EXAMPLES=OFF -DSPDAG_INSTALL=OFF)
 if [[ $system == Linux ]]; then
   build /usr/src/googletest googletest -DBUILD_GMOCK=OFF
   quietly cmake --install googletest --prefix "$prefix"
