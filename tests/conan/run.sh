@@ -23,7 +23,8 @@ quietly conan create --no-remote conan/stand_ins.py --name hwloc --version "$(pk
 # create [OPTION...]: each of the consumer's three programs prints 42.
 create() {
   step "conan create $*"
-  succeeds $'(\n42\n.*){3}' conan create --no-remote "$root" --test-folder "$scratch/conan/consumer" "$@"
+  succeeds $'/hello\n42\n.*/hello_by_pkg_config\n42\n.*/ported\n42' \
+    conan create --no-remote "$root" --test-folder "$scratch/conan/consumer" "$@"
 }
 create
 create -o '&:shared=True' -o '&:with_hwloc=False'
