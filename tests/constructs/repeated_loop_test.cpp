@@ -6,8 +6,10 @@
 #include <limits>
 #include <vector>
 
+#include "platform/barrier.hpp"
 #include "support/errors.hpp"
 #include "support/fixture.hpp"
+#include "support/platform.hpp"
 #include "support/scale.hpp"
 #include "support/waiting.hpp"
 
@@ -147,6 +149,7 @@ SPDAG_TEST(repeated_loops, pass_on_a_cancellation_as_such) {
 }
 
 SPDAG_TEST(repeated_loops_with_thieves, share_the_neighbours_of_an_iteration_that_is_suddenly_slow) {
+  SPDAG_NEEDS(spdag::detail::heavy_fence_works());  // Otherwise a batch runs whole.
   for_each_chunked_loop([](auto loop) {
     constexpr int length = 50'000, slow = 20'001, neighbour = slow + 64;
     for (const bool is_slow : {false, false, false, true}) {

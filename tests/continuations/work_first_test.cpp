@@ -10,6 +10,7 @@
 #include "continuations/front_ends.hpp"
 #include "support/futures.hpp"
 #include "support/nesting.hpp"
+#include "support/platform.hpp"
 
 namespace continuations {
 namespace {
@@ -189,6 +190,7 @@ TEST(strand_stacks, give_their_unused_pages_back_at_a_sync_if_asked) {
 #ifdef SPDAG_TEST_EMULATED
   GTEST_SKIP() << "an emulator may keep the pages";
 #endif
+  SPDAG_NEEDS(support::has_linux_back_end());  // Otherwise the system takes them only once it needs them.
   spdag::options settings;
   settings.workers = 2;
   settings.release_stack_pages = true;

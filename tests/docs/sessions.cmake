@@ -58,7 +58,7 @@ function(add_doc_sessions stem text)
     add_test(NAME docs/${stem}_project
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project.sh ${directory} ${PROJECT_SOURCE_DIR} ${CMAKE_COMMAND}
         -G ${CMAKE_GENERATOR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DBoost_DIR=${Boost_DIR}
-        -DHwloc_INCLUDE_DIR=${Hwloc_INCLUDE_DIR} -DHwloc_LIBRARY=${Hwloc_LIBRARY})
+        -DSPDAG_WITH_HWLOC=${SPDAG_WITH_HWLOC} -DHwloc_INCLUDE_DIR=${Hwloc_INCLUDE_DIR} -DHwloc_LIBRARY=${Hwloc_LIBRARY})
     set_tests_properties(docs/${stem}_project PROPERTIES TIMEOUT ${SPDAG_TEST_TIMEOUT})
   endif()
 endfunction()
