@@ -82,7 +82,7 @@ std::ostream& operator<<(std::ostream& out, const profile& self) {
                          (data.total.tasks == 1 ? " task\n" : " tasks\n") + speed_up_bounds(self.parallelism()) +
                          critical_labels(data) + workers_time(data.events));
   if (detail::program_observer::exists())
-    detail::write(out, "The race checker hides the tasks from record, so profile a build without spdag::check.\n");
+    detail::write(out, "The race checker hides the tasks from record, so profile a build without it.\n");
   return out;
 }
 

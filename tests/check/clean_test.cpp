@@ -57,7 +57,7 @@ CLEAN(labels_and_waits_inside_a_recording) {
       spdag::scheduler(1).run([] {});
     });
   });
-  require(summary.str().find("profile a build without spdag::check") != std::string::npos);
+  require(summary.str().find("race checker hides the tasks") != std::string::npos);
 }
 
 CLEAN(statics_and_call_once) {
