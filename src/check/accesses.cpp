@@ -64,7 +64,8 @@ SPDAG_INLINE void check_cells(task_state& task, history* cells, std::uint32_t co
 void check_bytes(thread_state& self, std::uintptr_t low, std::size_t size, bool is_write,
                  std::uintptr_t return_address) {
   note_stack_use(self);
-  if (size == sizeof(void*) && !is_write && low % size == 0 && shadow::peek(low) == of_thread)
+  // A write counts too, since Clang tells only of the write when a pointer is read and then replaced.
+  if (size == sizeof(void*) && low % size == 0 && shadow::peek(low) == of_thread)
     follow_private_pointer(*self.watched, low);
   for (const std::uintptr_t high = low + size; low < high;) {
     const std::uintptr_t base = low - low % cell_size;
