@@ -348,7 +348,8 @@ TEST(statistics, count_steals_in_every_construct_and_only_in_their_own_scheduler
 TEST(statistics, count_fibers_which_are_reused) {
   spdag::scheduler scheduler(1);
   const std::function<void(int)> descend = [&](int left) {
-    if (left > 0) spdag::fork_join([&] { descend(left - 1); }, [] {});
+    // The caller's own stack is used first, and may be large.
+    if (left > 0 || scheduler.stats().fibers_created == 0) spdag::fork_join([&] { descend(left - 1); }, [] {});
   };
   scheduler.run([&] { descend(support::scaled(200'000)); });
   const std::uint64_t after_recursion = scheduler.stats().fibers_created;
